@@ -1,0 +1,1 @@
+"""Reading files, column kinds, encoding and splits."""

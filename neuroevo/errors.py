@@ -1,0 +1,17 @@
+"""The one kind of error that is the user's to mend."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A mistake in a file, setting or argument. The message says where, what, and how to mend it."""
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """Return a sentence that names the choice nearest to `word`, or lists the choices if none is near."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    if near := get_close_matches(word.casefold(), by_folded, n=1):
+        return f"Did you mean {by_folded[near[0]]!r}?"
+    shown = list(by_folded.values())
+    return f"Choose from {', '.join(map(repr, shown[:12]))}{', ...' if len(shown) > 12 else '.'}"

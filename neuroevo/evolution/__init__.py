@@ -1,0 +1,1 @@
+"""Operators, selection and the ask/tell search. No I/O and no processes."""

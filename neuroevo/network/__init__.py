@@ -1,0 +1,1 @@
+"""The genome, its compiled kernels and its training."""

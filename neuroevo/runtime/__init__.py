@@ -1,0 +1,1 @@
+"""The loop, workers, run folder and log."""
