@@ -1,0 +1,132 @@
+"""The fitted map from a raw DataFrame to the matrix that networks read."""
+
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from neuroevo.data.columns import Kind, kind_of
+from neuroevo.data.features import Category, Date, Flag, Number, Recipe, Scale, Words, fit_levels
+from neuroevo.errors import InputError, did_you_mean
+
+logger = logging.getLogger(__name__)
+
+# A kind that is not here is left out.
+_FIT: dict[str, Callable[[pd.Series], Recipe]] = {
+    "number": Number.fit,
+    "category": fit_levels,
+    "boolean": fit_levels,
+    "date": Date.fit,
+    "text": Words.fit,
+}
+_RECIPES = {recipe.__name__.lower(): recipe for recipe in (Number, Flag, Category, Date, Words)}
+_TO_JSON: dict[str, Callable[[Any], Any]] = {
+    "levels": list,
+    "scale": Scale._asdict,
+    "scales": lambda scales: [{"of": name, **scale._asdict()} for name, scale in scales.items()],
+}
+_FROM_JSON: dict[str, Callable[[Any], Any]] = {
+    "levels": tuple,
+    "scale": lambda scale: Scale(**scale),
+    "scales": lambda scales: {scale["of"]: Scale(scale["centre"], scale["spread"]) for scale in scales},
+}
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Every column's kind, and a recipe for the features of each column that is used."""
+
+    kinds: dict[str, str]
+    recipes: dict[str, Recipe]
+
+    @classmethod
+    def fit(cls, frame: pd.DataFrame, *, categorical: Sequence[str] = ()) -> Self:
+        """Learn kinds, scales and levels from the training rows. `categorical` columns are categories regardless."""
+        _require(frame, [*categorical, *frame.columns[frame.columns.duplicated()]])
+        kinds: dict[str, str] = {}
+        recipes: dict[str, Recipe] = {}
+        for name, values in frame.items():
+            if name in categorical:
+                kinds[name] = _declared_kind(values)
+            else:
+                kinds[name] = kind_of(values, leading=not kinds and frame.shape[1] > 1)
+            if kinds[name] in _FIT:
+                recipes[name] = _FIT[kinds[name]](values)
+        if left_out := [f"{name!r} ({kind})" for name, kind in kinds.items() if name not in recipes]:
+            logger.info("Left out of the inputs: %s.", ", ".join(left_out))
+        return cls(kinds, recipes)
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that `transform` needs."""
+        return list(self.recipes)
+
+    @property
+    def names(self) -> list[str]:
+        """A readable name for each feature."""
+        return [name for column, recipe in self.recipes.items() for name in recipe.names(column)]
+
+    @property
+    def sources(self) -> list[str]:
+        """The column that each feature comes from."""
+        return [column for column, recipe in self.recipes.items() for _ in recipe.names(column)]
+
+    @property
+    def levels(self) -> list[int]:
+        """For each feature, the number of indices that it can hold, 0 included; 0 if it is numeric."""
+        recipes = (self.recipes[column] for column in self.sources)
+        return [len(recipe.levels) + 1 if isinstance(recipe, Category) else 0 for recipe in recipes]
+
+    @property
+    def spellings(self) -> dict[str, tuple[str, ...]]:
+        """The known levels of each column that has levels."""
+        return {name: recipe.levels for name, recipe in self.recipes.items() if isinstance(recipe, Flag | Category)}
+
+    def transform(self, frame: pd.DataFrame) -> np.ndarray:
+        """Return the float32 matrix [rows, features], with NaN where a value is missing."""
+        _require(frame, self.recipes)
+        matrix = np.empty((len(frame), len(self.names)), dtype=np.float32)
+        features = (feature for name, recipe in self.recipes.items() for feature in recipe.apply(frame[name]))
+        for position, feature in enumerate(features):
+            matrix[:, position] = feature
+        return matrix
+
+    def to_json(self) -> dict[str, Any]:
+        """Return plain data: the columns in order, each with its kind and, if it is used, its recipe's fields."""
+        columns: list[dict[str, Any]] = []
+        for name, kind in self.kinds.items():
+            columns.append({"name": name, "kind": kind})
+            if recipe := self.recipes.get(name):
+                columns[-1]["recipe"] = type(recipe).__name__.lower()
+                columns[-1] |= {field: _TO_JSON[field](value) for field, value in vars(recipe).items()}
+        return {"columns": columns}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        """Return the encoder that `to_json` described."""
+        recipes = {
+            column["name"]: _RECIPES[column["recipe"]](
+                **{field: read(column[field]) for field, read in _FROM_JSON.items() if field in column}
+            )
+            for column in data["columns"]
+            if "recipe" in column
+        }
+        return cls({column["name"]: column["kind"] for column in data["columns"]}, recipes)
+
+
+def _declared_kind(values: pd.Series) -> Kind:
+    if values.isna().all():
+        return "empty"
+    return "constant" if values.nunique(dropna=False) == 1 else "category"
+
+
+def _require(frame: pd.DataFrame, names: Iterable[str]) -> None:
+    repeated = set(frame.columns[frame.columns.duplicated()])
+    for name in names:
+        if name not in frame.columns:
+            raise InputError(f"The data has no column {name!r}. {did_you_mean(name, map(str, frame.columns))}")
+        if name in repeated:
+            raise InputError(f"The data has more than one column named {name!r}. Rename or remove the others.")
