@@ -4,7 +4,7 @@ import re
 import reprlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
@@ -61,14 +61,17 @@ def _names(value: Any) -> tuple[Any, ...]:
 
 
 def _path(value: Any) -> Any:
-    value = _name(value)
-    return Path(value) if isinstance(value, str | PathLike) and value != "" and "\0" not in str(value) else value
+    name = fspath(value) if isinstance(value, PathLike) else _name(value)
+    if not isinstance(name, str) or not name or "\0" in name:
+        raise ValueError("no file can have this name")
+    return name
 
 
 def _share_or_path(value: Any) -> Any:
     value = _plain(value)
-    looks_like_a_share = isinstance(value, int | float) or re.fullmatch(rf"{_AMOUNT} *%?", str(value))
-    return value if looks_like_a_share else _path(value)
+    if isinstance(value, str) and re.fullmatch(rf"{_AMOUNT} *%?", value):
+        raise ValueError("this is meant as a share, not as a file")
+    return value if isinstance(value, int | float) else _path(value)
 
 
 def _seconds(value: Any) -> Any:
@@ -104,6 +107,7 @@ def _shown(value: Any) -> str:
 
 
 _Share = Annotated[float, Field(ge=0, lt=1)]
+_File = Annotated[Path, Field(strict=False)]
 _Label = bool | int | float | str
 _Depth = Annotated[int, Field(ge=0, le=MAX_HIDDEN_LAYERS)]
 _Name = Annotated[str, Field(min_length=1)]
@@ -123,12 +127,12 @@ class TableTask(Settings):
     """Predict one column of a table from the others."""
 
     kind: Annotated[Literal["table"], _must_be("'table'")] = Field(default="table", description="The kind of task.")
-    data: Annotated[Path, _must_be("a file name", _path)] = Field(description="The file that holds the table.")
+    data: Annotated[_File, _must_be("a file name", _path)] = Field(description="The file that holds the table.")
     target: _Column = Field(description="The column to predict.")
     problem: Annotated[
         Literal["auto", "classification", "regression"], _must_be("'auto', 'classification' or 'regression'")
     ] = Field(default="auto", description="`classification`, `regression`, or `auto` to tell from the target.")
-    test: Annotated[_Share | Path, _must_be("a share from 0 to below 1, or a file name", _share_or_path)] = Field(
+    test: Annotated[_Share | _File, _must_be("a share from 0 to below 1, or a file name", _share_or_path)] = Field(
         default=0.2, description="The share of rows held out for the final score, a file of such rows, or 0 for none."
     )
     ignore: _Columns = Field(default=(), description="Columns to leave out.")
@@ -266,4 +270,4 @@ def _described_keys(model_class: type[Settings], section: Key = ()) -> Iterator[
     for name, field in model_class.model_fields.items():
         yield (*section, name), field.description
         if type(field.annotation) is type(Settings):
-            yield from _described_keys(field.annotation, (*section, name))  # type: ignore[arg-type]
+            yield from _described_keys(field.annotation, (*section, name))
