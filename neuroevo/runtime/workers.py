@@ -1,0 +1,106 @@
+"""Evaluate a stream of jobs on several cores, and get the results back in the order asked."""
+
+import multiprocessing
+import sys
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from typing import Generic, Protocol, TypeVar
+
+from loky import cpu_count
+
+from neuroevo.runtime.pool import Evaluate, Job, Pool, Result, Stop, WorkerError
+from neuroevo.runtime.worker_process import limit_blas_threads
+
+__all__ = ["Evaluate", "Stop", "WorkerError", "Workers", "start_workers", "worker_count"]
+
+Job_contra = TypeVar("Job_contra", contravariant=True)
+Result_co = TypeVar("Result_co", covariant=True)
+
+# A worker's thread needs the GIL a few times per job. By default, a busy main thread keeps it for 5 ms each time.
+_SWITCH_INTERVAL_SECONDS = 1e-4
+
+
+class Workers(Protocol[Job_contra, Result_co]):
+    """Somewhere to have jobs evaluated. Where a job runs, and how often, does not show in its result."""
+
+    def submit(self, job: Job_contra) -> None:
+        """Queue `job` without waiting for it."""
+
+    def next(self, stop: Stop) -> Result_co | None:
+        """Return the result of the oldest unreturned job, or raise what it raised.
+
+        Returns None as soon as `stop()` is true; that job then stays the oldest.
+        """
+
+
+def worker_count(count: int | None) -> int:
+    """Return how many workers `start_workers` uses for `count`."""
+    if multiprocessing.current_process().daemon:  # as in a `multiprocessing.Pool`; it may have no children
+        return 1
+    return cpu_count() if count is None else count
+
+
+@contextmanager
+def start_workers(
+    evaluate: Evaluate[Job, Result], count: int | None = None, *, timeout: float = 120.0
+) -> Iterator[Workers[Job, Result]]:
+    """Yield `count` workers, or one for every usable core, and end them on exit. A single one is this process.
+
+    `evaluate(job, stop)` is pure, holds the data, and goes to each worker once. It polls `stop()` now and then, and
+    returns None only if that made it give up. A worker is replaced, and its job retried, when it dies or keeps `next`
+    waiting for `timeout` seconds; that time doubles whenever the same job overruns it.
+    """
+    with _process_settings.held():
+        if (count := worker_count(count)) == 1:
+            yield _InProcess(evaluate)
+        else:
+            with closing(Pool(evaluate, timeout)) as pool:
+                pool.add_workers(count)
+                yield pool
+
+
+class _InProcess(Generic[Job, Result]):
+    """`Workers` that evaluate each job in this process, when its result is asked for."""
+
+    def __init__(self, evaluate: Evaluate[Job, Result]) -> None:
+        self._evaluate = evaluate
+        self._jobs: deque[Job] = deque()
+
+    def submit(self, job: Job) -> None:
+        self._jobs.append(job)
+
+    def next(self, stop: Stop) -> Result | None:
+        job = self._jobs.popleft()
+        if (result := None if stop() else self._evaluate(job, stop)) is None:
+            self._jobs.appendleft(job)
+        return result
+
+
+class _ProcessSettings:
+    """Settings of the whole process. Searches in several threads may overlap, so the last to leave restores them."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._holders = 0
+        self._restore = ExitStack()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        with self._lock:
+            if not self._holders:
+                self._restore.enter_context(limit_blas_threads())
+                self._restore.callback(sys.setswitchinterval, sys.getswitchinterval())
+                sys.setswitchinterval(_SWITCH_INTERVAL_SECONDS)
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    self._restore.close()
+
+
+_process_settings = _ProcessSettings()
