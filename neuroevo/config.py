@@ -4,11 +4,11 @@ import re
 import reprlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from os import PathLike, fspath
+from os import PathLike, fsencode, fspath
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, WrapValidator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WrapValidator
 
 from neuroevo.errors import InputError, did_you_mean
 
@@ -64,6 +64,7 @@ def _path(value: Any) -> Any:
     name = fspath(value) if isinstance(value, PathLike) else _name(value)
     if not isinstance(name, str) or not name or "\0" in name:
         raise ValueError("no file can have this name")
+    fsencode(name)  # raises for text that this system cannot spell
     return name
 
 
@@ -115,6 +116,7 @@ _Column = Annotated[_Name, _must_be("a column name", _name)]
 _Columns = Annotated[tuple[_Name, ...], _must_be("a column name or a list of them", _names)]
 _Count = Annotated[int, Field(ge=1), _must_be("a whole number of at least 1")]
 _Switch = Annotated[bool, _must_be("true or false")]
+_may_be_empty = BeforeValidator(lambda section: {} if section is None else section)
 
 
 class Settings(BaseModel):
@@ -219,8 +221,8 @@ class Experiment(Settings):
     """All that decides a run."""
 
     task: TableTask = Field(description="What to learn.")
-    budget: Budget = Field(default=Budget(), description="When to stop.")
-    search: Search = Field(default=Search(), description="How to search.")
+    budget: Annotated[Budget, _may_be_empty] = Field(default=Budget(), description="When to stop.")
+    search: Annotated[Search, _may_be_empty] = Field(default=Search(), description="How to search.")
     seed: Annotated[int, Field(ge=0), _must_be("a whole number of at least 0")] = Field(
         default=0, description="The seed of every random choice. One seed gives one result."
     )
@@ -259,6 +261,8 @@ def _explain(model_class: type[Settings], key: Key, mistake: Mapping[str, Any]) 
                 section, _, last = misplaced[0].rpartition(".")
                 place = f"under {section!r}" if section else "at the top level"
                 return f"unknown key {name}. Did you mean {last!r} {place}?"
+            if len(alike := [other for other in beside if other[:3] == key[-1][:3]]) == 1:  # as in 'popsize'
+                return f"unknown key {name}. Did you mean {alike[0]!r}?"
             return f"unknown key {name}. {did_you_mean(key[-1], beside)}"
         case "model_type":
             inside = ", ".join([repr(other[-1]) for other in known if other[:-1] == key][:3])
