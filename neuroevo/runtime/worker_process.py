@@ -18,9 +18,9 @@ from multiprocessing import resource_tracker
 from typing import Any
 
 import cloudpickle
-from loky.backend.process import LokyProcess
 from threadpoolctl import threadpool_limits
 
+from neuroevo.runtime._loky import LokyProcess
 from neuroevo.runtime.log import PACKAGE_LOGGER, Recorder, replay
 
 Bytes = bytes | bytearray | memoryview

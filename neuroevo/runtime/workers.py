@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import Generic, Protocol, TypeVar
 
-from loky import cpu_count
-
+from neuroevo.runtime._loky import cpu_count
 from neuroevo.runtime.pool import Evaluate, Job, Pool, Result, Stop, WorkerError
 from neuroevo.runtime.worker_process import limit_blas_threads
 
