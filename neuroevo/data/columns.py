@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from neuroevo.data.values import is_placeholder
 from neuroevo.errors import InputError
 
 Kind = Literal["number", "category", "boolean", "date", "text", "identifier", "constant", "empty"]
@@ -77,8 +78,8 @@ def _kind_of_numbers(numbers: np.ndarray, name: str, leading: bool) -> Kind:
 
 def _are_numbers(levels: list[str]) -> bool:
     """Tell whether `levels` are numbers held as text, allowing stray words among many so that they get reported."""
-    sample = levels[:: len(levels) // 200 + 1]
-    if any(map(_PADDED_CODE.fullmatch, sample)):
+    sample = [level for level in levels[:: len(levels) // 200 + 1] if not is_placeholder(level.strip())]
+    if not sample or any(map(_PADDED_CODE.fullmatch, sample)):
         return False
     share = sum(number_in(level) is not None for level in sample) / len(sample)
     return share >= (0.9 if len(levels) >= MANY else 1)
@@ -101,7 +102,7 @@ def as_numbers(values: pd.Series) -> np.ndarray:
     if values.dtype.kind in "biuf":
         return values.to_numpy(dtype=np.float64, na_value=np.nan)
     codes, levels = as_levels(values)
-    numbers = [number_in(level) if level.strip() else np.nan for level in levels]
+    numbers = [np.nan if is_placeholder(level.strip()) else number_in(level) for level in levels]
     if None in numbers:
         raise _stray(values, codes == numbers.index(None), "a number")
     return np.array([*numbers, np.nan])[codes]
@@ -133,9 +134,9 @@ def as_levels(values: pd.Series) -> tuple[np.ndarray, list[str]]:
         spellings = [spell(names[code]) if code >= 0 else None for code in used.tolist()]
     else:
         try:
-            codes, distinct = pd.factorize(values.array)
+            codes, distinct = pd.factorize(values)
         except TypeError:  # cells that cannot be hashed, such as lists
-            codes, distinct = pd.factorize(values.map(str, na_action="ignore").array)
+            codes, distinct = pd.factorize(values.map(str, na_action="ignore"))
         spellings = [spell(value) for value in distinct.tolist()]
     levels = [level for level in dict.fromkeys(spellings) if level is not None]
     if len(levels) < len(spellings):

@@ -16,7 +16,7 @@ def giveaways(matrix: np.ndarray, encoder: Encoder, encoded_target: np.ndarray, 
 
     Each sampled row is predicted by the next row in the order of one feature, and so never by itself.
     """
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(len(matrix))  # not a common seed, which may have made the data too
     regression = target.problem == "regression"
     rows = _sample(np.zeros(len(matrix), dtype=np.int32) if regression else encoded_target, rng)
     truth = encoded_target[rows]

@@ -1,0 +1,224 @@
+"""Delimited text files, plain or compressed."""
+
+import bz2
+import csv
+import gzip
+import io
+import logging
+import lzma
+import math
+import re
+import warnings
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from charset_normalizer import from_bytes
+
+from neuroevo.data.sheet import Request, Sheet, find_header
+from neuroevo.data.values import MISSING, fold
+from neuroevo.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+MAX_BYTES = 4 << 30
+MAX_COLUMNS = 100_000
+HEAD_LINES = 100
+SAMPLE_CELLS = 20_000
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+SEPARATORS = ",;\t|"
+
+_PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_SURE_POINT = re.compile(r"[-+]?(?![1-9]\d{0,2}\.\d{3}$)\d*\.\d")
+_SURE_COMMA = re.compile(r"[-+]?(?![1-9]\d{0,2},\d{3}$)[\d.]+,\d+$")
+
+
+class Layout(NamedTuple):
+    """The separator, the header with the lines that it spans, and the first rows below it."""
+
+    separator: str
+    header: list[str]
+    first_line: int
+    last_line: int
+    sample: list[list[str]]
+
+
+def read_delimited(path: Path, request: Request) -> Sheet:
+    """Return the cells of a file with any of the `SEPARATORS`. A ragged row is an error."""
+    data = _load(path)
+    layout = _find_layout(data, request)
+    if len(layout.header) > MAX_COLUMNS:
+        raise InputError(f"{path} has {len(layout.header):,} columns, and the limit is {MAX_COLUMNS:,}.")
+    lines, blank = _scan(path, data, layout)
+    if not len(lines):
+        raise InputError(f"{path} has no rows below its header on line {layout.first_line}.")
+    if inner := [line for line in blank if line < lines[-1]]:
+        logger.info("%s: empty rows are skipped (%d, from line %d).", path, len(inner), inner[0])
+        skipped = set(inner)
+        data = b"".join(line for number, line in enumerate(io.BytesIO(data), 1) if number not in skipped)
+    cells = _parse(data, layout, request, len(lines)).set_axis(pd.Index(lines, name="line"))
+    return Sheet(layout.header, layout.first_line, cells, "." if layout.separator == "," else None)
+
+
+def _open_zip(path: Path) -> Any:
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
+        if len(names) != 1:
+            raise InputError(f"{path} holds {len(names)} files. Unpack it and name the one with the table.")
+        return archive.open(names[0])
+
+
+OPENERS: dict[str, Callable[[Path], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zip": _open_zip}
+
+
+def _load(path: Path) -> bytes:
+    """Return the file's text as UTF-8 with Unix line ends."""
+    buffer = io.BytesIO()
+    try:
+        with OPENERS.get(path.suffix.lower(), io.FileIO)(path) as file:
+            while chunk := file.read(1 << 22):
+                buffer.write(chunk)
+                if buffer.tell() > MAX_BYTES:
+                    raise InputError(f"{path} holds more than {MAX_BYTES >> 30} GB of text. Use a sample of its rows.")
+    except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
+    # Tables look like noise to the library's ranking, which then garbles valid UTF-8. Only validity counts here.
+    matches = from_bytes(buffer.getvalue(), cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    match = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
+    if match is None:
+        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8.")
+    text = str(match).removeprefix("\ufeff")
+    del match, matches, buffer  # or a large file would be held three times over
+    if not text or text.isspace():
+        raise InputError(f"{path} is empty.")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\0", "").encode()
+
+
+def _find_layout(data: bytes, request: Request) -> Layout:
+    """Return the layout whose header names the most expected columns, and then fits the most rows."""
+    head = [line.decode() for line in islice(io.BytesIO(data), HEAD_LINES)]
+    scored = []
+    # Two are always tried, so that a lone column of decimal commas can stay whole.
+    for separator in (mark for mark in SEPARATORS if mark in ",;" or any(mark in line for line in head)):
+        rows, ends = _first_rows(head, separator)
+        position, named = find_header(rows, request.expect)
+        header, sample = rows[position], [row for row in rows[position + 1 :] if any(row)]
+        header = _fit_trailing_separators(header, sample)
+        sample = [row for row in sample if len(row) == len(header)]
+        score = (named, len(header) > 1, len(sample), len(header))
+        scored.append((score, Layout(separator, header, ends[position] + 1, ends[position + 1], sample)))
+    return max(scored, key=lambda pair: pair[0])[1]
+
+
+def _first_rows(head: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
+    """Return the rows in `head`, and 0 followed by the line on which each ends."""
+    reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
+    rows, ends = [], [0]
+    try:
+        for row in reader:
+            rows.append([cell.strip() for cell in row])
+            ends.append(reader.line_num)
+    except csv.Error:  # the wrong separator, or a fault that the full scan reports
+        pass
+    return (rows, ends) if rows else ([[""]], [0, 0])
+
+
+def _fit_trailing_separators(header: list[str], rows: list[list[str]]) -> list[str]:
+    """Pad or trim the header if it differs from all rows only by empty cells at the end."""
+    widths = {len(row) for row in rows}
+    if len(widths) == 1 and not any(header[min(widths) :]) and not any(any(row[len(header) :]) for row in rows):
+        return (header + [""] * min(widths))[: min(widths)]
+    return header
+
+
+def _below_header(data: bytes, layout: Layout) -> io.BytesIO:
+    stream = io.BytesIO(data)
+    for _ in range(layout.last_line):
+        stream.readline()
+    return stream
+
+
+def _scan(path: Path, data: bytes, layout: Layout) -> tuple[np.ndarray, list[int]]:
+    """Return the line on which each row begins, and the empty lines. pandas tells neither, and pads short rows."""
+    lines, blank = [], []
+    for line, width in _widths(path, data, layout):
+        if width == len(layout.header):
+            lines.append(line)
+        elif width == 0:
+            blank.append(line)
+        else:
+            raise InputError(
+                f"{path}, line {line}: the header on line {layout.first_line} has {len(layout.header)} columns, and "
+                f"this row {width}. Correct or remove the line; a value with {layout.separator!r} needs quotes."
+            )
+    return np.array(lines, dtype=np.int64), blank
+
+
+def _widths(path: Path, data: bytes, layout: Layout) -> Iterator[tuple[int, int]]:
+    """Yield each row's first line and its number of cells, 0 if all are empty."""
+    stream, line = _below_header(data, layout), layout.last_line + 1
+    if data.find(b'"', stream.tell()) < 0:
+        separator = layout.separator.encode()
+        filler = separator + b" \t\n"
+        for number, row in enumerate(stream, line):
+            yield number, row.count(separator) + 1 if row.lstrip(filler) else 0
+        return
+    reader = csv.reader(map(bytes.decode, stream), delimiter=layout.separator, skipinitialspace=True, strict=True)
+    try:
+        for cells in reader:
+            end = layout.last_line + reader.line_num
+            yield line, len(cells) if end > line or any(map(str.strip, cells)) else 0
+            line = end + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{path}, line {line}: a quoted value does not end where it should ({error}). "
+            'Close the quote, and write a quote inside a value as "".'
+        ) from None
+
+
+def _parse(data: bytes, layout: Layout, request: Request, rows: int) -> pd.DataFrame:
+    """Return the cells: as numbers where the C parser's reading is beyond doubt, which is fast, else as text."""
+    positions = range(len(layout.header))
+    sample = layout.sample[: max(10, SAMPLE_CELLS // len(positions))]
+    samples = [{row[i] for row in sample} - MISSING - {""} for i in positions]
+    verbatim = {fold(name) for name in request.text}
+    numeric = {
+        i
+        for i in positions
+        if samples[i] and fold(layout.header[i]) not in verbatim and all(map(_PLAIN_NUMBER.fullmatch, samples[i]))
+    }
+
+    def parse(columns: list[int], numeric: set[int]) -> pd.DataFrame:
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            return pd.read_csv(
+                _below_header(data, layout),
+                sep=layout.separator,
+                names=positions,
+                usecols=columns if len(columns) < len(positions) else None,
+                nrows=rows,
+                dtype={i: object for i in columns if i not in numeric},
+                na_values={i: [*MISSING, ""] for i in numeric},
+                keep_default_na=False,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+            )
+
+    commas = any(_SURE_COMMA.match(cell) for i in positions if i not in numeric for cell in samples[i])
+    points = request.decimal == "." or (layout.separator == "," and not commas)
+
+    def is_sure(i: int, kind: str) -> bool:
+        if kind == "f":  # 1.234 could be a thousand and more
+            return request.decimal != "," and (points or any(map(_SURE_POINT.match, samples[i])))
+        return kind in "iu"
+
+    cells = parse(list(positions), numeric)
+    if doubtful := [i for i, dtype in enumerate(cells.dtypes) if i in numeric and not is_sure(i, dtype.kind)]:
+        cells = pd.concat([cells.drop(columns=doubtful), parse(doubtful, set())], axis=1).sort_index(axis=1)
+    return cells

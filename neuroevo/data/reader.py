@@ -1,0 +1,137 @@
+"""The one way from a file to a typed DataFrame."""
+
+import logging
+import re
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from neuroevo.data import cells
+from neuroevo.data.cells import DATES, NUMBERS, Reading, TextColumn
+from neuroevo.data.delimited import read_delimited
+from neuroevo.data.sheet import Request, Sheet
+from neuroevo.data.values import MISSING, fold
+from neuroevo.errors import InputError, did_you_mean
+
+logger = logging.getLogger(__name__)
+
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?")
+
+
+def _refuse(path: Path, _: Request) -> Sheet:
+    raise InputError(f"{path}: only delimited text can be read, not {path.suffix} files. Save the table as CSV.")
+
+
+# By suffix. Any other file is read as delimited text.
+FORMATS: dict[str, Callable[[Path, Request], Sheet]] = {
+    ".arff": _refuse,
+    ".ods": _refuse,
+    ".parquet": _refuse,
+    ".xls": _refuse,
+    ".xlsx": _refuse,
+}
+
+
+def read_table(
+    path: Path,
+    *,
+    expect: Sequence[str] = (),
+    text: Sequence[str] = (),
+    decimal: Literal[".", ","] | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
+    merge_levels: bool = True,
+    levels: Mapping[str, Sequence[str]] | None = None,
+    extras: bool = True,
+) -> pd.DataFrame:
+    """Return the file's table, indexed by line, as numbers, booleans, dates and text (of dtype category).
+
+    `expect` names columns that must exist, and so marks the header. `text` names columns to keep as written.
+    `levels` gives columns' known levels, such as `encoder.spellings`, and their values come back in that spelling.
+    All these names match regardless of case and spaces, and come back as given. Without `extras`, no other column
+    is returned, so that what it holds cannot be an error.
+    """
+    levels = levels or {}
+    sheet = FORMATS.get(path.suffix.lower(), read_delimited)(path, Request(expect, [*text, *levels], decimal))
+    named = dict.fromkeys([*expect, *text, *levels])
+    table = _drop_totals(path, sheet.cells.set_axis(_column_names(path, sheet, expect, list(named)), axis=1))
+
+    columns: dict[str, Any] = {}
+    for position, (name, values) in enumerate(table.items()):
+        if name not in named and not extras:
+            continue
+        if name in columns:
+            raise InputError(f"{path}, line {sheet.header_line}: two columns are named {name!r}. Rename or remove one.")
+        if values.dtype != object:
+            columns[name] = values
+            continue
+        column = TextColumn(path, name, values)
+        if name in levels:
+            columns[name] = cells.as_known(column, levels[name], merge=merge_levels)
+        elif name in text:
+            columns[name] = cells.as_verbatim(column)
+        elif sheet.header[position] or any(column.texts):
+            columns[name] = _interpret(column, decimal, date_order, merge_levels)
+    _settle(columns, sheet)
+    if sheet.header_line > 1:
+        logger.info("%s: the header is on line %d; what is above it is skipped.", path, sheet.header_line)
+    return pd.DataFrame(columns, index=table.index, copy=False)
+
+
+def _column_names(path: Path, sheet: Sheet, expect: Sequence[str], named: Sequence[str]) -> list[str]:
+    """Return the header with a name for every column, and the `named` ones in the caller's spelling."""
+    header = [name or f"Unnamed: {position}" for position, name in enumerate(sheet.header)]
+    spelled_alike = set(header) & set(named)
+    respell = {fold(name): name for name in named if name not in spelled_alike}
+    header = [name if name in spelled_alike else respell.get(fold(name), name) for name in header]
+    found = set(header)
+    if missing := [name for name in expect if name not in found]:
+        more = f" {len(missing) - 1} more are missing too." if len(missing) > 1 else ""
+        raise InputError(
+            f"{path}, line {sheet.header_line}: there is no column {missing[0]!r}. "
+            f"{did_you_mean(missing[0], [name[:60] for name in header])}{more}"
+        )
+    return header
+
+
+def _drop_totals(path: Path, table: pd.DataFrame) -> pd.DataFrame:
+    """Leave out a last row that is labelled as the total, and has gaps or a column's sum to prove it."""
+    last, rest = table.iloc[-1].tolist(), table.iloc[:-1]
+    label = next((i for i, cell in enumerate(last) if isinstance(cell, str) and _TOTAL.fullmatch(fold(cell))), None)
+    if label is None or len(rest) < 2 or (rest.iloc[:, label] == last[label]).any():
+        return table
+    for (_, values), cell in zip(rest.items(), last, strict=True):
+        if values.dtype == object:
+            proves = cell == "" and (values != "").all()
+        else:
+            proves = values.notna().all() if pd.isna(cell) else cell != 0 and np.isclose(values.sum(), cell, rtol=1e-3)
+        if proves:
+            logger.warning("%s, line %d: left out, as it is a row of totals.", path, table.index[-1])
+            return rest
+    return table
+
+
+def _interpret(column: TextColumn, decimal: str | None, date_order: str | None, merge_levels: bool) -> Any:
+    """Return the column's values, or a `Reading` if they are numbers or dates."""
+    if MISSING.issuperset(filter(None, column.texts)):
+        return np.full(len(column.codes), np.nan)
+    if (booleans := cells.as_booleans(column)) is not None:
+        return booleans
+    reading = cells.read_as(column, DATES, date_order) or cells.read_as(column, NUMBERS, decimal)
+    return reading or cells.as_text(column, merge=merge_levels)
+
+
+def _settle(columns: dict[str, Any], sheet: Sheet) -> None:
+    """Replace each `Reading` by its values. An ambiguous column follows the columns that leave no doubt."""
+    readings = {name: column for name, column in columns.items() if isinstance(column, Reading)}
+    shown = {convention for reading in readings.values() if len(reading.values) == 1 for convention in reading.values}
+    if readings and any(values.dtype.kind == "f" and (values % 1 > 0).any() for _, values in sheet.cells.items()):
+        shown.add(".")
+    for name, reading in readings.items():
+        hints = shown & set(reading.notation.conventions)
+        # Custom can vouch for 1.234, but a comma in a file that is split at commas could be either mark.
+        if not hints and reading.notation is NUMBERS and sheet.decimal and "," not in "".join(reading.column.texts):
+            hints = {sheet.decimal}
+        columns[name] = reading.settle(hints)
