@@ -1,1 +1,28 @@
-"""Evolve neural networks."""
+"""Evolve neural networks: accurate on tables, quick to find, small enough to read."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from neuroevo.errors import InputError
+    from neuroevo.estimators import NeuroEvoClassifier, NeuroEvoRegressor
+    from neuroevo.model.file import load
+    from neuroevo.runner import resume, run
+
+__all__ = ["InputError", "NeuroEvoClassifier", "NeuroEvoRegressor", "load", "resume", "run"]
+
+# Each is imported on first use: scikit-learn, pandas and numba together take over a second.
+_MODULE_OF = {
+    "InputError": "errors",
+    "NeuroEvoClassifier": "estimators",
+    "NeuroEvoRegressor": "estimators",
+    "load": "model.file",
+    "resume": "runner",
+    "run": "runner",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'neuroevo' has no attribute {name!r}")
+    return getattr(import_module(f"neuroevo.{_MODULE_OF[name]}"), name)

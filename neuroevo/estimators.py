@@ -1,0 +1,174 @@
+"""The scikit-learn estimators."""
+
+import signal
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags, check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+
+from neuroevo import config
+from neuroevo.data.target import Target
+from neuroevo.errors import InputError
+from neuroevo.evolution.search import Search
+from neuroevo.model.fitted import Model, Selection
+from neuroevo.network.warm_up import warm_up
+from neuroevo.runtime.history import History
+from neuroevo.runtime.loop import Clock, Loop
+from neuroevo.runtime.signals import deferred
+from neuroevo.runtime.workers import start_workers, worker_count
+from neuroevo.tasks.table import ClassWeight, Labelled, Table, checked_weights
+
+_DEFAULTS = config.Search()
+_ARGUMENT_OF = {"time": "time_budget", "work": "work_budget"}
+
+
+class _NeuroEvo(BaseEstimator):
+    _problem: Literal["classification", "regression"]
+
+    def __init__(
+        self,
+        *,
+        time_budget: float | str | None = None,
+        work_budget: float | None = None,
+        generations: int | None = None,
+        max_parameters: int | None = _DEFAULTS.max_parameters,
+        hidden_layers: int | tuple[int, int] = _DEFAULTS.hidden_layers,
+        backprop: bool | Literal["final"] = _DEFAULTS.backprop,
+        search: dict[str, Any] | None = None,
+        select: Selection | None = None,
+        categorical: Sequence[str | int] | None = None,
+        class_weight: ClassWeight = None,
+        warm_start: bool = False,
+        n_jobs: int | None = -1,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.time_budget = time_budget
+        self.work_budget = work_budget
+        self.generations = generations
+        self.max_parameters = max_parameters
+        self.hidden_layers = hidden_layers
+        self.backprop = backprop
+        self.search = search
+        self.select = select
+        self.categorical = categorical
+        self.class_weight = class_weight
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Search for networks. Rows that share a value of `groups` are never split between training and validation."""
+        budget, settings = self._settings()
+        warm_up()
+        clock, seed = Clock(), self._seed()
+        rows = self._labelled(X, y, sample_weight, groups)
+        named = [self.categorical] if isinstance(self.categorical, str) else self.categorical or ()
+        categorical = [rows.inputs.columns[name] if isinstance(name, Integral) else name for name in named]
+        target = Target.fit(rows.labels, self._problem)
+        if rows.weights is not None and rows.weights.any():
+            rows = rows[np.flatnonzero(rows.weights)]
+        task = Table(rows, target, settings, seed, categorical=categorical, class_weight=self.class_weight)
+        search, history = Search(task.problem, seed), History()
+        with deferred(signal.SIGINT) as interruption, start_workers(task.problem, self._workers()) as workers:
+            loop = Loop(task, search, budget, clock, interruption)
+            self.stopped_by_ = loop.run(workers, lambda: history.follow(loop))
+            self._model, self.history_, self.work_ = loop.model(), history.frame(), search.state.work
+            self._search = search
+        interruption.pass_on()
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return a prediction for each row."""
+        return self.model_.predict(self._table(X, reset=False))
+
+    @property
+    def model_(self) -> Model:
+        """The fitted model, with `select` applied."""
+        check_is_fitted(self)
+        return self._model if self.select is None else self._model.select(self.select)
+
+    @property
+    def front_(self) -> pd.DataFrame:
+        """The best network of each size."""
+        return self.model_.front
+
+    @property
+    def n_parameters_(self) -> int:
+        """The size of what is selected."""
+        return self.model_.size
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _settings(self) -> tuple[config.Budget, config.Search]:
+        def where(key: config.Key) -> str:
+            return f"{type(self).__name__}({_ARGUMENT_OF.get(key[0], key[0]) if key else ''}=...)"
+
+        budget = {"time": self.time_budget, "work": self.work_budget, "generations": self.generations}
+        search = {"max_parameters": self.max_parameters, "hidden_layers": self.hidden_layers, "backprop": self.backprop}
+        search |= self.search or {}
+        return config.validated(config.Budget, budget, where), config.validated(config.Search, search, where)
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, Integral):
+            return int(self.random_state)
+        if self.random_state is None:
+            return int(np.random.default_rng().integers(1 << 31))
+        return int(check_random_state(self.random_state).randint(1 << 31))
+
+    def _workers(self) -> int:
+        """Read `n_jobs` as joblib does."""
+        if self.n_jobs == 0 or not isinstance(self.n_jobs, Integral | None):
+            raise InputError(f"`n_jobs` must be a number of processes, or -1 for every core, not {self.n_jobs!r}.")
+        count = int(self.n_jobs or 1)
+        return count if count > 0 else max(1, worker_count(None) + 1 + count)
+
+    def _labelled(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Labelled:
+        if y is None:
+            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        inputs = self._table(X, reset=True)
+        labels = y if isinstance(y, pd.Series) else pd.Series(column_or_1d(y, warn=True))
+        if self._problem == "classification" and labels.dtype.kind == "f":
+            check_classification_targets(labels)
+        weights = None if sample_weight is None else checked_weights(column_or_1d(sample_weight), "sample_weight")
+        check_consistent_length(inputs, labels, weights, groups)
+        return Labelled(inputs, labels, weights, None if groups is None else column_or_1d(groups))
+
+    def _table(self, X: Any, *, reset: bool) -> pd.DataFrame:
+        """Return `X` as a table. Columns are found by name if they had names at `fit`, and else by position."""
+        if not isinstance(X, pd.DataFrame):
+            X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        names = getattr(self, "feature_names_in_", [f"x{position}" for position in range(X.shape[1])])
+        return pd.DataFrame(X, copy=False).infer_objects().set_axis(list(names), axis=1)
+
+
+class NeuroEvoClassifier(ClassifierMixin, _NeuroEvo):
+    """Evolves networks that predict a class. `docs/python.md` describes the arguments and attributes."""
+
+    _problem = "classification"
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return self.model_.target.classes
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return the chance of each of `classes_` for each row."""
+        return self.model_.predict_proba(self._table(X, reset=False))
+
+
+class NeuroEvoRegressor(RegressorMixin, _NeuroEvo):
+    """Evolves networks that predict an amount. `docs/python.md` describes the arguments and attributes."""
+
+    _problem = "regression"

@@ -1,0 +1,71 @@
+"""Finding a network's weights without gradients, by DEAP's CMA-ES."""
+
+import numpy as np
+from deap import base, cma
+from numpy.random import Generator
+
+from neuroevo.network.compiled import f32
+from neuroevo.network.cost import predict_work
+from neuroevo.network.genome import ABSENT, Genome, dense
+from neuroevo.network.layout import Layout
+from neuroevo.network.loss import Truth
+from neuroevo.network.training import Examples, Stop, run
+
+_MOST_WEIGHTS = 64
+"""A generation costs the cube of the weights, so a larger network tunes a random part of itself at a time."""
+_OFFSPRING, _BATCH = 16, 512
+_SIGMA_PER_RATE = 8
+
+
+class _Loss(base.Fitness):
+    weights = (-1.0,)
+
+
+class _Sample(np.ndarray):
+    fitness: _Loss
+
+
+def generation_work(genome: Genome) -> float:
+    """Return the work of one generation."""
+    weights = min(sum(array.size for array in genome.arrays), _MOST_WEIGHTS)
+    return 2e-4 + 1e-7 * weights**2 + _OFFSPRING * (predict_work(genome, _BATCH) + 2.5e-5)
+
+
+def tune(genome: Genome, examples: Examples, rng: Generator, stop: Stop) -> Genome | None:
+    """Return the genome after one generation for each of its training steps, or None if `stop` became true.
+
+    Halfway, it is pruned by magnitude to the size that its settings ask for.
+    """
+    steps, size = genome.training.steps, genome.training.size
+    if 0 < size < np.count_nonzero(~np.isnan(genome.vector())):
+        if (rough := _adapt(genome, examples, steps // 2, rng, stop)) is None:
+            return None
+        weights = rough.vector()
+        weights[np.argsort(np.abs(dense(weights)), kind="stable")[:-size]] = ABSENT
+        genome, steps = rough.with_vector(weights), steps - steps // 2
+    return _adapt(genome, examples, steps, rng, stop)
+
+
+def _adapt(genome: Genome, examples: Examples, generations: int, rng: Generator, stop: Stop) -> Genome | None:
+    weights, layout = genome.vector(), Layout(genome, examples.grid, batch=64)
+    tuned = rng.permutation(np.flatnonzero(~np.isnan(weights)))[:_MOST_WEIGHTS]
+    if not len(tuned):
+        return genome
+    places = layout.places()[tuned]
+    strategy = cma.Strategy(weights[tuned].astype(float), _SIGMA_PER_RATE * genome.training.rate, lambda_=_OFFSPRING)
+    for _ in range(generations):
+        if stop():
+            return None
+        batch = rng.choice(examples.numbers, _BATCH) if len(examples.numbers) > _BATCH else examples.numbers
+        truth = Truth.of(examples.targets, batch)
+        # `Strategy.generate` would draw from the global random state.
+        offspring = strategy.centroid + strategy.sigma * rng.standard_normal((_OFFSPRING, len(tuned))) @ strategy.BD.T
+        samples = [sample.view(_Sample) for sample in offspring]
+        for sample in samples:
+            layout.net.weights[places] = sample
+            sample.fitness = _Loss((truth.loss(run(layout, examples.rows, batch)),))
+        strategy.update(samples)
+        if not (strategy.sigma * strategy.diagD[0] > 1e-7 and strategy.sigma * strategy.diagD[-1] < 100):
+            break  # It has converged, or is wandering on a plateau.
+        weights[tuned] = strategy.centroid.astype(f32)
+    return genome.with_vector(weights)

@@ -1,0 +1,105 @@
+"""What the search asks for, and what it is told."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from neuroevo.evolution.space import Genes
+from neuroevo.network.compiled import Floats
+from neuroevo.network.genome import Genome
+
+Lesson = tuple[Floats, ...]
+"""For each fold, what a teacher that trained on that fold predicts for its practice rows."""
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    """A network to train, and where it came from."""
+
+    operator: str
+    genes: Genes
+    genomes: tuple[Genome, ...]
+    """The inherited weights of each fold; or one genome, whose weights each fold draws anew."""
+    inherits: bool = False
+    taught: bool = False
+    """Whether it learns from the ensemble's predictions, and not from the labels."""
+    parent: int = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Race:
+    """What a network must keep up with, fold by fold, to go on training: the front or the ensemble."""
+
+    sizes: np.ndarray
+    fold_losses: np.ndarray
+    """(networks of the front, folds)"""
+    ensemble: Floats | None
+    """The ensemble's outputs for the validation rows."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """The job of training and scoring a proposal on each fold of an era's split."""
+
+    number: int
+    era: int
+    work: float
+    """The most that it can take."""
+    proposal: Proposal
+    backprop: bool
+    race: Race | None = None
+    lesson: Lesson | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Lecture:
+    """The job of preparing a lesson from the members of the ensemble."""
+
+    number: int
+    era: int
+    work: float
+    teachers: tuple[tuple[Genome, ...], ...]
+    weights: np.ndarray
+
+
+Job = Trial | Lecture
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A proposal that has been trained on every fold."""
+
+    number: int
+    era: int
+    operator: str
+    parent: int
+    genes: Genes
+    genomes: tuple[Genome, ...]
+    shown: int
+    """The fold whose network stands for the candidate on the front."""
+    outputs: Floats
+    """For each validation row, the outputs of the network that did not train on it."""
+    fold_losses: np.ndarray
+    loss: float
+    standard_error: float
+    training_loss: float
+
+    @property
+    def network(self) -> Genome:
+        return self.genomes[self.shown]
+
+    @property
+    def size(self) -> int:
+        return self.network.size
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """The outcome of a job. A trial that lost its race has no candidate; one that failed says why."""
+
+    work: float
+    candidate: Candidate | None = None
+    lesson: Lesson | None = None
+    failure: str | None = None

@@ -1,0 +1,52 @@
+"""What a search has found so far. Asking changes nothing, so a search that goes on is the same as one never asked."""
+
+from collections.abc import Callable
+from copy import copy, deepcopy
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from neuroevo.evolution.jobs import Candidate, Proposal, Result, Trial
+from neuroevo.evolution.search import Search
+from neuroevo.network.genome import Genome, Training
+
+_POLISH = Training(steps=1500, batch=64, rate=0.02, decay=0.01)
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """The front, from small to large, and the networks and weights of the ensemble."""
+
+    front: list[Candidate]
+    members: list[Genome]
+    weights: np.ndarray
+    loss: float
+    """The ensemble's validation loss."""
+
+
+def outcome(search: Search, polish: Callable[[Trial], Result | None] | None = None) -> Outcome:
+    """Choose the front and the ensemble. Given `polish`, the front first gets some backpropagation, best first."""
+    state = replace(search.state, era=copy(search.state.era), tallies=deepcopy(search.state.tallies))
+    search = Search(search.problem, search.seed, state)
+    search.select()
+    if polish is not None:
+        results = [polish(_polishing(candidate, state.asked + i)) for i, candidate in enumerate(state.front[::-1])]
+        state.era.arrivals = [result.candidate for result in results if result and result.candidate]
+        search.select()
+
+    ensembles, shares = list(state.retired), [1.0] * len(state.retired)
+    if state.era.ensemble.members:
+        # A young era counts for less, until it has had about as much work as the earlier ones.
+        ensembles.append(state.era.ensemble)
+        shares.append(min(1, 4 * (state.work - state.era.began) / state.work) ** 2)
+    members = [genome for ensemble in ensembles for member in ensemble.members for genome in member.genomes]
+    weights = np.concatenate([share * ensemble.weights for share, ensemble in zip(shares, ensembles, strict=True)])
+    folds = search.problem.folds
+    loss = float(np.average([ensemble.loss for ensemble in ensembles], weights=shares))
+    return Outcome(state.front, members, np.repeat(weights, folds) / (folds * sum(shares)), loss)
+
+
+def _polishing(candidate: Candidate, number: int) -> Trial:
+    genomes = tuple(replace(genome, training=replace(_POLISH, size=genome.size)) for genome in candidate.genomes)
+    proposal = Proposal("fine_tune", candidate.genes, genomes, inherits=True, parent=candidate.number)
+    return Trial(number, candidate.era, 0.0, proposal, backprop=True)

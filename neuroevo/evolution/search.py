@@ -1,0 +1,165 @@
+"""The search, behind ask and tell.
+
+Jobs form a stream, of which a window is in flight, and results are told in the order asked. No worker waits for a
+generation to end, and the course of the search depends on neither the number of workers nor their speed.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Protocol
+
+import numpy as np
+
+from neuroevo.evolution.breeding import METHODS, Breeder
+from neuroevo.evolution.cma import generation_work
+from neuroevo.evolution.jobs import Job, Lecture, Proposal, Race, Result, Trial
+from neuroevo.evolution.selection import distinct, pareto_front, survivors
+from neuroevo.evolution.space import SMALL, Space
+from neuroevo.evolution.state import Era, State, Tally
+from neuroevo.network.cost import SETUP_WORK, predict_work, step_work
+from neuroevo.network.loss import Truth
+
+_FIRST_ALLOWANCE, _LARGEST_ALLOWANCE, _ALLOWANCE_SHARE = 0.04, 3.0, 1 / 7
+"""A trial may take a share of the work done so far, within bounds."""
+_FRONT_SHARE, _FRONT_SHARE_WHEN_LIMITED = 0.2, 0.7
+_CLEAR_GAIN = 0.01
+_SHORTEST_ERA, _ERAS_KEPT = 4.0, 4
+_PATIENCE = 0.5
+
+
+class Problem(Protocol):
+    """What the search needs to know of a task."""
+
+    space: Space
+    folds: int
+    practice_rows: int
+    resplits: bool
+    """Whether every era's split validates the same rows, so that their losses can be compared."""
+
+    def truth(self, era: int) -> Truth: ...
+
+
+class Search:
+    def __init__(self, problem: Problem, seed: int, state: State | None = None) -> None:
+        self.problem, self.seed, self.state = problem, seed, state or State()
+        self.settings = problem.space.settings
+
+    def ask(self) -> list[Job]:
+        """Return the jobs that refill the window."""
+        state, known = self.state, len(self.state.pending)
+        while self._has_room():
+            state.pending.append(self._lecture() or self._trial())
+            state.asked += 1
+        return state.pending[known:]
+
+    def tell(self, result: Result) -> None:
+        """Take in the result of the oldest pending job."""
+        state, job = self.state, self.state.pending.pop(0)
+        state.work = round(state.work + result.work, 6)
+        current = job.era == state.era.number
+        if isinstance(job, Lecture):
+            state.era.lesson = result.lesson if current else state.era.lesson
+            return
+        state.evaluations += 1
+        state.failures += result.failure is not None
+        state.first_failure = state.first_failure or result.failure
+        for name in (job.proposal.operator, "small" if job.proposal.genomes[0].training.size else "large"):
+            tally = state.tallies.setdefault(name, Tally())
+            tally.trials, tally.work = tally.trials + 1, tally.work + result.work
+        if result.candidate is not None and current:
+            state.era.arrivals.append(result.candidate)
+        ends_generation = state.evaluations % self.settings.population == 0
+        if ends_generation or not state.front or state.work > 1.04 * state.era.selected_at + 0.02:
+            self.select()
+        if ends_generation:
+            state.generation += 1
+            if self._has_settled():
+                self._begin_era()
+
+    def select(self) -> None:
+        """Let the arrivals compete for the population, the front and the ensemble."""
+        state, era = self.state, self.state.era
+        if not era.arrivals:
+            return
+        limit = self.settings.max_parameters or np.inf
+        fitting = [candidate for candidate in era.arrivals if candidate.size <= limit]
+        era.population = survivors([*era.population, *era.arrivals], self.settings.population)
+        era.front = pareto_front([*era.front, *fitting])
+        state.front = pareto_front([*state.front, *fitting]) if era.number else era.front
+        era.ensemble = era.ensemble.joined_by(era.arrivals, self.problem.truth(era.number))
+        for candidate in distinct([*era.front, *era.ensemble.members]):
+            state.tallies.setdefault(candidate.operator, Tally()).kept += candidate in era.arrivals
+        era.arrivals, era.selected_at = [], state.work
+        loss = state.front[-1].loss if self.settings.max_parameters and state.front else era.ensemble.loss
+        if loss < state.lowest_loss:
+            state.lowest_loss, state.improved_in = loss, state.generation
+        if era.ensemble.loss < (1 - _CLEAR_GAIN) * era.gained_loss:
+            era.gained_at, era.gained_loss = state.work, era.ensemble.loss
+
+    def _has_room(self) -> bool:
+        """A window with more work in it keeps more workers busy, but breeds from older results."""
+        works = [job.work for job in self.state.pending]
+        if len(works) < 2:
+            return True
+        return len(works) < self.settings.population and sum(works) < 3 * max(works)
+
+    def _trial(self) -> Trial:
+        state, era, problem = self.state, self.state.era, self.problem
+        rng = np.random.default_rng([self.seed, state.asked])
+        allowance = min(max(_ALLOWANCE_SHARE * state.work, _FIRST_ALLOWANCE), _LARGEST_ALLOWANCE) / problem.folds
+        breeder = Breeder(problem.space, era, allowance, self._front_is_due(), rng)
+        if not state.asked:
+            genes = problem.space.draw(SMALL, rng) | {"depth": 0, "bins": 0, "epochs": 30}
+            first = problem.space.build(genes, rng).trained_with(size=self.settings.max_parameters or 0)
+            proposal = Proposal("draw", genes, (first,))
+        elif era.founders:
+            genes = era.founders.pop()
+            proposal = Proposal("refound", genes, (problem.space.build(genes, rng),))
+        else:
+            proposal = METHODS[self.settings.method](breeder)
+        genome, backprop = proposal.genomes[0], self.settings.backprop is True
+        price = step_work(genome) if backprop else generation_work(genome)
+        steps = max(1, min(genome.training.steps, int(allowance / price)))
+        proposal = replace(proposal, genomes=tuple(g.trained_with(steps=steps) for g in proposal.genomes))
+        work = problem.folds * (steps * price + SETUP_WORK)
+        race = None
+        if era.front and proposal.operator != "refound":
+            sizes, losses = np.array([c.size for c in era.front]), np.array([c.fold_losses for c in era.front])
+            race = Race(sizes, losses, era.ensemble.outputs)
+        lesson = era.lesson if proposal.taught else None
+        return Trial(state.asked, era.number, work, proposal, backprop, race, lesson)
+
+    def _front_is_due(self) -> bool:
+        state = self.state
+        spent = state.tallies.get("small", Tally()).work
+        spent += sum(j.work / 2 for j in state.pending if isinstance(j, Trial) and j.proposal.genomes[0].training.size)
+        share = _FRONT_SHARE_WHEN_LIMITED if self.settings.max_parameters else _FRONT_SHARE
+        return spent < share * state.work * min(1, state.work / 5)
+
+    def _lecture(self) -> Lecture | None:
+        """Return the job of preparing a new lesson, if the last is out of date."""
+        state, era = self.state, self.state.era
+        teaches = self.settings.method != "random" and "distillation" not in self.settings.without
+        age = state.work - era.began
+        if not teaches or self.settings.backprop is not True or not era.population or age < 1.6 * era.lectured_at + 0.3:
+            return None
+        teachers = tuple(member.genomes for member in era.ensemble.members)
+        work = sum(predict_work(g, self.problem.practice_rows) + SETUP_WORK / 4 for folds in teachers for g in folds)
+        if work > 0.05 * age:
+            return None
+        era.lectured_at = age
+        return Lecture(state.asked, era.number, work, teachers, era.ensemble.weights)
+
+    def _has_settled(self) -> bool:
+        """Whether the era has stopped gaining, so that more selection would only fit the luck of its folds."""
+        state, era = self.state, self.state.era
+        age = state.work - era.began
+        mature = age > max(_SHORTEST_ERA, state.work / 4) and bool(era.population)
+        return self.problem.resplits and mature and state.work - era.gained_at > _PATIENCE * age
+
+    def _begin_era(self) -> None:
+        state, era = self.state, self.state.era
+        state.retired = [*state.retired, era.ensemble][-_ERAS_KEPT:]
+        founders = [member.genes for member in reversed(era.ensemble.members[:8])]
+        state.era = Era(era.number + 1, state.work, founders if self.settings.method != "random" else [])

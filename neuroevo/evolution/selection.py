@@ -1,0 +1,85 @@
+"""Who survives: the NSGA-II population, the front and the ensemble."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from deap import base, tools
+
+from neuroevo.evolution.jobs import Candidate
+from neuroevo.evolution.stacking import mix, stack
+from neuroevo.network.compiled import Floats
+from neuroevo.network.loss import Truth
+
+MAX_MEMBERS = 20
+_SIZES_PER_DOUBLING = 5
+"""The front keeps one network for each step of size, which bounds it."""
+
+
+class _LossAndSize(base.Fitness):
+    weights = (-1.0, -1.0)
+
+
+class _Entry:
+    """A candidate as DEAP sees it: its place in a list, and its objectives."""
+
+    def __init__(self, index: int, candidate: Candidate) -> None:
+        self.index = index
+        self.fitness = _LossAndSize((candidate.loss, math.log1p(candidate.size)))
+
+
+def _entries(candidates: Sequence[Candidate]) -> list[_Entry]:
+    """Wrap the candidates, less copies, which would crowd the others out."""
+    first = {(c.loss, c.size): index for index, c in reversed(list(enumerate(candidates)))}
+    return [_Entry(index, candidates[index]) for index in sorted(first.values())]
+
+
+def survivors(candidates: Sequence[Candidate], count: int) -> list[Candidate]:
+    """Return the best by NSGA-II over validation loss and size."""
+    return [candidates[entry.index] for entry in tools.selNSGA2(_entries(candidates), count, nd="log")]
+
+
+def pareto_front(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Return, from small to large, the candidates that none beats in both loss and size."""
+    if not candidates:
+        return []
+    front = tools.sortLogNondominated(_entries(candidates), len(candidates), first_front_only=True)
+    by_size = sorted((candidates[entry.index] for entry in front), key=lambda c: c.size)
+    return list({int(_SIZES_PER_DOUBLING * math.log2(1 + c.size)): c for c in by_size}.values())
+
+
+def distinct(candidates: Iterable[Candidate]) -> list[Candidate]:
+    return list({candidate.number: candidate for candidate in candidates}.values())
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """Candidates whose outputs are summed with weights."""
+
+    members: tuple[Candidate, ...] = ()
+    weights: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    outputs: Floats | None = None
+    loss: float = math.inf
+
+    def joined_by(self, newcomers: Sequence[Candidate], truth: Truth) -> Ensemble:
+        """Return the best ensemble of the members and the newcomers."""
+        pool = distinct([*self.members, *newcomers])
+        losses = {candidate.number: candidate.loss for candidate in pool}
+        # A child that bettered the weights it inherited replaces its parent, or one family would fill the ensemble.
+        replaced = {c.parent for c in pool if c.loss < losses.get(c.parent, -math.inf)}
+        before = {member.number: weight for member, weight in zip(self.members, self.weights, strict=True)}
+        start = np.array([before.get(c.number, 0) + before.get(c.parent, 0) * (c.parent in replaced) for c in pool])
+        kept = [index for index, candidate in enumerate(pool) if candidate.number not in replaced]
+        pool, start = [pool[index] for index in kept], start[kept]
+        if not 0.5 < start.sum() < 2:
+            start = np.eye(len(pool))[np.argmin([candidate.loss for candidate in pool])]
+        outputs = np.stack([candidate.outputs for candidate in pool])
+        weights = stack(outputs, truth, start)
+        order = np.argsort(-weights, kind="stable")[:MAX_MEMBERS]
+        order = order[weights[order] >= 0.03 * weights.max()]
+        weights = weights[order] * weights.sum() / max(weights[order].sum(), 1e-30)
+        mixed = mix(outputs[order], weights)
+        return Ensemble(tuple(pool[index] for index in order), weights, mixed, truth.loss(mixed))

@@ -1,0 +1,152 @@
+"""The space that is searched: the genes from which an untrained network is built, and their variation."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from neuroevo.config import Search
+from neuroevo.evolution.operators import MAX_WIDTH
+from neuroevo.network.compiled import Floats
+from neuroevo.network.genome import Genome, Training, new_genome
+from neuroevo.network.grid import Grid
+from neuroevo.network.layout import padded
+
+Genes = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A positive number, drawn evenly in ratio. Mutation may leave the range by a factor of `_REACH`."""
+
+    low: float
+    high: float
+    off: float = 0.0
+    """The chance of being zero."""
+    most: float = np.inf
+
+    def draw(self, rng: Generator) -> float:
+        return 0.0 if rng.random() < self.off else float(self.low * (self.high / self.low) ** rng.random())
+
+    def nudge(self, value: float, rng: Generator) -> float:
+        if not value or rng.random() < self.off / 3:
+            return self.draw(rng)
+        moved = value * (self.high / self.low) ** rng.normal(0, 0.25)
+        return float(np.clip(moved, self.low / _REACH, min(self.high * _REACH, self.most)))
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One of some options, of which a repeated one is likelier."""
+
+    options: Sequence[Any]
+
+    def draw(self, rng: Generator) -> Any:
+        return self.options[rng.integers(len(self.options))]
+
+    def nudge(self, value: Any, rng: Generator) -> Any:
+        return self.draw(rng)
+
+
+_REACH = 4
+Prior = Mapping[str, Scale | Choice]
+
+ACCURATE: Prior = {
+    "depth": Choice((0, 1, 1, 2, 2, 2, 3, 3, 4)),
+    "width": Scale(16, 256, most=MAX_WIDTH),
+    "activation": Choice(("smooth_relu", "smooth_relu", "relu", "relu", "tanh")),
+    "skip": Choice((False, True)),
+    "bins": Scale(4, 128, off=0.1, most=256),
+    "channels": Choice((1, 2, 3, 4, 8)),
+    "epochs": Scale(8, 300),
+    "batch": Choice((64, 128, 256)),
+    "rate": Scale(0.003, 0.04),
+    "curve_rate": Scale(0.3, 10),
+    "decay": Scale(0.003, 1, off=0.2),
+    "l1": Scale(3e-4, 0.1, off=0.4),
+    "curve_l1": Scale(1e-3, 0.3, off=0.25),
+    "dropout": Scale(0.03, 0.4, off=0.4, most=0.7),
+    "noise": Scale(0.02, 0.4, off=0.5),
+}
+"""Networks that are drawn for their accuracy. The L1 penalties are in units of 1 / sqrt(rows), the noise of a mean."""
+
+SMALL: Prior = {
+    **ACCURATE,
+    "depth": Choice((0, 1, 1, 2, 2, 2, 3)),
+    "width": Scale(8, 32),
+    "activation": Choice(("smooth_relu", "relu", "tanh")),
+    "bins": Scale(4, 32, off=0.15, most=256),
+    "channels": Choice((1,)),
+    "epochs": Scale(30, 300),
+    "batch": Choice((64, 128)),
+    "rate": Scale(0.01, 0.05),
+    "curve_rate": Scale(0.5, 3),
+    "decay": Scale(0.001, 0.03, off=0.5),
+    "l1": Scale(3e-4, 0.03, off=0.3),
+    "curve_l1": Scale(3e-4, 0.03, off=0.3),
+    "dropout": Choice((0.0,)),
+    "noise": Choice((0.0,)),
+}
+"""Networks that are drawn to be pruned."""
+
+GRADIENT_FREE: Prior = {**SMALL, "depth": Choice((0, 1, 1)), "width": Scale(2, 8), "bins": Scale(2, 6, off=0.6)}
+"""Networks with few enough weights to be found without backpropagation."""
+
+_MIN_STEPS = 60
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """The networks that a search may build for one table."""
+
+    settings: Search
+    grid: Grid
+    outputs: Floats
+    """The best constant outputs, from which every network starts."""
+    rows: int
+    """How many rows a network trains on."""
+
+    def draw(self, prior: Prior, rng: Generator) -> Genes:
+        return {name: gene.draw(rng) for name, gene in prior.items()}
+
+    def mutate(self, genes: Genes, prior: Prior, rng: Generator) -> Genes:
+        """Change about three genes."""
+        changed = rng.random(len(prior)) < 3 / len(prior)
+        pairs = zip(prior.items(), changed, strict=True)
+        return {name: gene.nudge(genes[name], rng) if change else genes[name] for (name, gene), change in pairs}
+
+    def cross(self, genes: Genes, mate: Genes, rng: Generator) -> Genes:
+        """Take each gene from either parent."""
+        return {name: (genes if rng.random() < 0.5 else mate)[name] for name in genes}
+
+    def allows(self, genome: Genome) -> bool:
+        low, high = self.settings.hidden_layers
+        return low <= genome.depth <= high
+
+    def build(self, genes: Genes, rng: Generator) -> Genome:
+        low, high = self.settings.hidden_layers
+        depth = min(max(genes["depth"], low), high)
+        width = padded(round(genes["width"]) - 7) if genes["width"] > 12 else max(1, round(genes["width"]))
+        return new_genome(
+            self.grid,
+            self.outputs,
+            rng,
+            hidden=[width] * depth,
+            activations=[genes["activation"]] * depth,
+            bins=0 if "curves" in self.settings.without else round(genes["bins"]),
+            channels=genes["channels"] if depth else 1,
+            skip=genes["skip"],
+            training=self.training(genes),
+        )
+
+    def training(self, genes: Genes) -> Training:
+        batch = min(genes["batch"], padded(self.rows, 4))
+        return Training(
+            steps=max(_MIN_STEPS, round(genes["epochs"] * self.rows / batch)),
+            batch=batch,
+            l1=genes["l1"] / self.rows**0.5,
+            curve_l1=genes["curve_l1"] / self.rows**0.5,
+            **{name: genes[name] for name in ("rate", "curve_rate", "decay", "dropout", "noise")},
+        )

@@ -1,0 +1,62 @@
+"""Weights for an ensemble, fitted to outputs for rows that its members did not train on."""
+
+import numpy as np
+from scipy.linalg import cholesky, solve_triangular
+from scipy.optimize import nnls
+
+from neuroevo.network.compiled import Floats, f32
+from neuroevo.network.loss import Truth, expected
+
+_SPREAD = 30.0
+"""The precision of a prior on each weight. It shares the weight among members that the rows cannot tell apart."""
+_UNITY = 8.0
+"""The precision of a prior that the weights sum to 1. Their sum is free otherwise, which calibrates the ensemble."""
+_NEWTON_STEPS = 3
+
+
+def stack(outputs: Floats, truth: Truth, start: np.ndarray) -> np.ndarray:
+    """Return the non-negative weights whose sum over `outputs` (members, rows, outputs) best explains the truth."""
+    prior = _SPREAD * np.eye(len(start)) + _UNITY
+    # Twice the variance turns a squared error into a log likelihood.
+    scale = 1.0 if truth.classes else 1 / (2 * truth.loss(mix(outputs, start)) + 1e-12)
+
+    def misfit(weights: np.ndarray) -> float:
+        data = scale * float(truth.weights @ truth.row_losses(mix(outputs, weights)))
+        return data + weights @ prior @ weights / 2 - _UNITY * weights.sum()
+
+    weights, lowest = start, misfit(start)
+    for _ in range(_NEWTON_STEPS if truth.classes else 1):
+        gradient, hessian = _derivatives(outputs, truth, weights)
+        gradient, hessian = scale * gradient, scale * hessian
+        root = cholesky(hessian + prior + 1e-5 * np.diag(hessian.diagonal()))
+        wanted = hessian @ weights + 1e-5 * hessian.diagonal() * weights - gradient + _UNITY
+        step = nnls(root, solve_triangular(root, wanted, trans="T"), maxiter=50 * len(start))[0] - weights
+        for length in (1, 0.5, 0.2, 0.05):
+            if (value := misfit(weights + length * step)) < lowest:
+                break
+        else:
+            break
+        weights, gain, lowest = weights + length * step, lowest - value, value
+        if gain < 0.2:
+            break
+    return weights
+
+
+def mix(outputs: Floats, weights: np.ndarray) -> Floats:
+    """Return the ensemble's outputs."""
+    return (weights.astype(f32) @ outputs.reshape(len(outputs), -1)).reshape(outputs.shape[1:])
+
+
+def _derivatives(outputs: Floats, truth: Truth, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the gradient and the Hessian of the summed loss."""
+    predicted, row_weights = expected(mix(outputs, weights), truth.classes), truth.weights[:, None]
+    if not truth.classes:
+        slope, curvature = 2 * (predicted - truth.values), np.full_like(predicted, 2)
+    elif predicted.shape[1] == 1:
+        slope, curvature = predicted - truth.values, predicted * (1 - predicted)
+    else:
+        slope, curvature = predicted - truth.values, predicted
+        outputs = outputs - np.einsum("mrk,rk->mr", outputs, predicted)[:, :, None]
+    flat = outputs.reshape(len(outputs), -1)
+    scaled = flat * np.sqrt(curvature * row_weights).ravel()
+    return (flat @ (slope * row_weights).ravel()).astype(float), (scaled @ scaled.T).astype(float)

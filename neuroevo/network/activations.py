@@ -1,0 +1,51 @@
+"""Activation functions, written without library calls so that their loops vectorise."""
+
+import numpy as np
+
+from neuroevo.network.compiled import Floats, compiled, f32
+
+ACTIVATIONS = ("identity", "relu", "smooth_relu", "tanh", "logistic")
+IDENTITY, RELU, SMOOTH_RELU, TANH, LOGISTIC = range(len(ACTIVATIONS))
+
+
+@compiled
+def exp(x: f32) -> f32:
+    """Return e^x to float32 precision, for x clipped to ±30: far enough for a probability, and never denormal."""
+    x = min(max(x, f32(-30)), f32(30))
+    twos = np.floor(x * f32(1.442695041) + f32(0.5))
+    r = x - twos * f32(0.693147181)
+    series = f32(1 / 6) + r * (f32(1 / 24) + r * (f32(1 / 120) + r * f32(1 / 720)))
+    series = f32(1) + r * (f32(1) + r * (f32(0.5) + r * series))
+    return series * np.int32((np.int32(twos) + 127) << 23).view(np.float32)
+
+
+@compiled
+def logistic(x: f32) -> f32:
+    return f32(1) / (f32(1) + exp(-x))
+
+
+@compiled
+def activate(activation: int, values: Floats, slopes: Floats) -> None:
+    """Apply an activation to `values` in place, and write its derivatives to `slopes`."""
+    if activation == RELU:
+        for i in range(len(values)):
+            slopes[i] = f32(values[i] > 0)
+            values[i] *= slopes[i]
+    elif activation == SMOOTH_RELU:
+        for i in range(len(values)):
+            x = values[i]
+            root = f32(1) / np.sqrt(f32(2) + x * x)
+            gate = f32(0.5) + f32(0.5) * x * root
+            values[i] = x * gate
+            slopes[i] = gate + x * root * root * root
+    elif activation == TANH:
+        for i in range(len(values)):
+            values[i] = f32(2) * logistic(f32(2) * values[i]) - f32(1)
+            slopes[i] = f32(1) - values[i] * values[i]
+    elif activation == LOGISTIC:
+        for i in range(len(values)):
+            values[i] = logistic(values[i])
+            slopes[i] = values[i] * (f32(1) - values[i])
+    else:
+        for i in range(len(values)):
+            slopes[i] = 1

@@ -1,0 +1,125 @@
+"""The compiled backward pass: from a batch's outputs to the gradient of its loss."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from neuroevo.network.activations import exp
+from neuroevo.network.compiled import Floats, Ints, compiled, f32
+from neuroevo.network.layout import Curves, Net
+from neuroevo.network.simd import CHANNELS, add_scaled, multiply, transpose
+
+
+class Targets(NamedTuple):
+    """What each row should give: `values[index[row]]`, a number or the chances of the classes.
+
+    Numbers are fitted by half the squared error, and classes by log loss. One output is the log odds of class 1.
+    """
+
+    values: Floats
+    index: Ints
+    weights: Floats
+    classes: bool
+
+
+class Gradient(NamedTuple):
+    """The gradient, and the memory that it takes to find it."""
+
+    weights: Floats
+    units: Floats
+    heights: Floats
+    transposed: Floats
+    zeros: Floats
+    ones: Floats
+
+
+@compiled
+def blame_outputs(net: Net, gradient: Gradient, targets: Targets, batch: Ints) -> None:
+    """Write the derivative of the batch's mean loss by each output."""
+    last = net.layers[-1]
+    span = slice(last.units, last.units + net.batch * last.stride)
+    outputs, blame = net.units[span], gradient.units[span]
+    if targets.classes:
+        for b in range(len(batch) if last.width > 1 else 0):
+            _subtract_largest(outputs[b * last.stride :], last.width)
+        for i in range(len(outputs)):
+            outputs[i] = exp(outputs[i])
+    for b in range(len(batch)):
+        given, row_blame = outputs[b * last.stride :], blame[b * last.stride :]
+        wanted, weight = targets.values[targets.index[batch[b]]], targets.weights[batch[b]] / f32(len(batch))
+        if last.width == 1:
+            row_blame[0] = weight * ((given[0] / (f32(1) + given[0]) if targets.classes else given[0]) - wanted[0])
+            continue
+        total = f32(0)
+        for k in range(last.width):
+            total += given[k]
+        scale = f32(1) / total if targets.classes else f32(1)
+        for k in range(last.width):
+            row_blame[k] = weight * (given[k] * scale - wanted[k])
+
+
+@compiled
+def _subtract_largest(values: Floats, count: int) -> None:
+    largest = values[0]
+    for k in range(count):
+        largest = values[k] if values[k] > largest else largest
+    for k in range(count):
+        values[k] -= largest
+
+
+@compiled
+def blame_layer(net: Net, gradient: Gradient, index: int) -> None:
+    """Write the derivative by each unit of a layer, before its activation, from the layers that it feeds."""
+    layer = net.layers[index]
+    span = slice(layer.units, layer.units + net.batch * layer.stride)
+    blame, start, start_row = gradient.units[span], gradient.zeros, 0
+    for link in net.links:
+        if link.source == index:
+            target = net.layers[link.target]
+            transpose(gradient.transposed, net.weights[link.weights :], layer.stride, target.stride)
+            shape, above = (net.batch, target.width, layer.stride), gradient.units[target.units :]
+            multiply(
+                blame, layer.stride, start, start_row, above, target.stride, np.intp(1), gradient.transposed, shape
+            )
+            start, start_row = blame, layer.stride
+    if index > 0:
+        slopes = net.slopes[span]
+        for i in range(len(blame)):
+            blame[i] *= slopes[i]
+
+
+@compiled
+def blame_weights(net: Net, gradient: Gradient) -> None:
+    """Write the derivative by each connection and bias."""
+    zeros, repeat, step = gradient.zeros, np.intp(0), np.intp(1)
+    for link in net.links:
+        source, target = net.layers[link.source], net.layers[link.target]
+        out, units, blame = gradient.weights[link.weights :], net.units[source.units :], gradient.units[target.units :]
+        shape = (source.width, net.batch, target.stride)
+        multiply(out, target.stride, zeros, repeat, units, step, source.stride, blame, shape)
+    for layer in net.layers[1:]:
+        out, blame = gradient.weights[layer.bias :], gradient.units[layer.units :]
+        multiply(out, repeat, zeros, repeat, gradient.ones, repeat, repeat, blame, (step, net.batch, layer.stride))
+
+
+@compiled
+def blame_curves(net: Net, curves: Curves, gradient: Gradient) -> None:
+    """Write the derivative by each rise, from that by the input layer."""
+    rises, heights, count = gradient.weights, gradient.heights, len(curves.inputs)
+    for i in range(len(heights)):
+        rises[i] = heights[i] = 0
+    for b in range(net.batch):
+        visited, along, row = curves.visited[b * count :], curves.along[b * count :], b * net.layers[0].stride
+        for i in range(count):
+            at, unit = CHANNELS * visited[i], row + i * curves.channels
+            add_scaled(rises, at, rises, at, along[i], gradient.units, unit)
+            add_scaled(heights, at, heights, at, 1.0, gradient.units, unit)
+    # A rise also moves every stretch that lies further out from the middle.
+    for curve in curves.inputs:
+        for at in range(CHANNELS * (curve.high - 2), CHANNELS * (curve.middle - 1), -CHANNELS):
+            add_scaled(rises, at, rises, at, 1.0, heights, at + CHANNELS)
+            add_scaled(heights, at, heights, at, 1.0, heights, at + CHANNELS)
+        for at in range(CHANNELS * curve.low, CHANNELS * curve.middle, CHANNELS):
+            if at > CHANNELS * curve.low:
+                add_scaled(heights, at, heights, at, 1.0, heights, at - CHANNELS)
+            add_scaled(rises, at, rises, at, -1.0, heights, at)

@@ -1,0 +1,41 @@
+"""The decorator that compiles a kernel, and the array types that kernels take."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Ints = NDArray[np.integer]
+f32 = np.float32
+
+# numba's cache does not notice a changed callee in another file, so every cache entry is named after all of them.
+_SOURCES = sha256(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))).hexdigest()[:8]
+
+
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function that allocates nothing. NaN and infinity keep their meaning; the GIL is released."""
+    function.__qualname__ += f"_{_SOURCES}"
+    kernel = numba.njit(
+        function,
+        nogil=True,
+        error_model="numpy",
+        fastmath={"contract", "reassoc", "arcp", "nsz"},
+        no_cfunc_wrapper=True,
+        _nrt=False,
+    )
+    with suppress(RuntimeError):  # No folder is writable: every process compiles for itself.
+        kernel.enable_caching()
+    return kernel
+
+
+def aligned(size: int) -> Floats:
+    """Return zeros that start on a cache line, so that no vector load spans two."""
+    memory = np.zeros(size + 16, f32)
+    start = -memory.ctypes.data % 64 // 4
+    return memory[start : start + size]

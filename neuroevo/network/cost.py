@@ -1,0 +1,31 @@
+"""Work: what a computation costs, reckoned from its shape so that it is the same on every machine.
+
+One unit is about a second of one current core. The prices are fitted by `experiments/benchmarks/work.py`.
+"""
+
+from neuroevo.network.genome import Genome
+from neuroevo.network.layout import padded
+
+_PER_ROW, _PER_INPUT, _PER_UNIT, _PER_PRODUCT, _PER_WEIGHT = 10e-9, 2.5e-9, 0.15e-9, 9.5e-12, 0.5e-9
+SETUP_WORK = 1e-3
+"""Laying a network out, and reading it back."""
+
+
+def counts(genome: Genome) -> tuple[int, int, int, int]:
+    """Return the inputs, units and multiplications of one row's forward pass, and the weights in memory."""
+    strides = [padded(width) for width in genome.widths]
+    products = sum(genome.widths[source] * strides[target] for source, target in genome.links)
+    return len(genome.inputs), sum(strides), products, products + 8 * len(genome.rises)
+
+
+def step_work(genome: Genome) -> float:
+    """Return the work of one training step."""
+    inputs, units, products, weights = counts(genome)
+    row = _PER_ROW + inputs * _PER_INPUT + units * _PER_UNIT + 3 * products * _PER_PRODUCT
+    return genome.training.batch * row + weights * _PER_WEIGHT
+
+
+def predict_work(genome: Genome, rows: int) -> float:
+    """Return the work of predicting some rows."""
+    inputs, units, products, _ = counts(genome)
+    return rows * ((_PER_ROW + inputs * _PER_INPUT + units * _PER_UNIT) / 2 + products * _PER_PRODUCT)

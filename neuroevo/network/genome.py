@@ -1,0 +1,177 @@
+"""The genome: one network's topology, weights and training settings, as an immutable value."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from neuroevo.network.compiled import Floats, Ints, f32
+from neuroevo.network.grid import Grid
+
+ABSENT = f32(np.nan)
+"""Stands where a weight has been pruned, so that the mask travels with the weights. A zero can still learn."""
+
+Link = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Training:
+    """How a genome is trained."""
+
+    steps: int = 500
+    batch: int = 128
+    rate: float = 0.01
+    curve_rate: float = 1.0
+    """The curves' learning rate, as a multiple of `rate`."""
+    decay: float = 0.0
+    l1: float = 0.0
+    curve_l1: float = 0.0
+    dropout: float = 0.0
+    noise: float = 0.0
+    """The standard deviation of the noise added to the input layer."""
+    size: int = 0
+    """Training prunes the network to this many weights. 0 prunes nothing."""
+
+
+@dataclass(frozen=True, eq=False)
+class Genome:
+    """A layered network.
+
+    Layer 0 has `channels` units for each input. Each is a learned curve of that input, and the first also carries the
+    input's scaled value. A curve is a run of stretches: a level, or "missing", takes its rise as its value; a number
+    climbs by each stretch's rise on the way out from its median. The last layer holds the outputs, and is linear.
+    """
+
+    features: Ints
+    """The feature that each stretch belongs to, ascending."""
+    cells: Ints
+    """The cell of the grid at which each stretch starts."""
+    rises: Floats
+    """(stretches, channels)"""
+    links: dict[Link, Floats]
+    """(source layer, target layer) -> (source units, target units). Each layer feeds the next; any other is a skip."""
+    biases: tuple[Floats, ...]
+    """One vector for each layer after the inputs."""
+    activations: tuple[str, ...]
+    """One for each hidden layer."""
+    training: Training = Training()
+
+    @cached_property
+    def inputs(self) -> Ints:
+        """The features that the network reads."""
+        return self.features[np.diff(self.features, prepend=-1) > 0]
+
+    @property
+    def channels(self) -> int:
+        return self.rises.shape[1]
+
+    @property
+    def depth(self) -> int:
+        """The number of hidden layers."""
+        return len(self.activations)
+
+    @cached_property
+    def widths(self) -> tuple[int, ...]:
+        """The number of units in each layer, from the inputs to the outputs."""
+        return (len(self.inputs) * self.channels, *map(len, self.biases))
+
+    @property
+    def hidden(self) -> tuple[int, ...]:
+        return self.widths[1:-1]
+
+    @property
+    def arrays(self) -> list[Floats]:
+        """All weights: the curves, the links in order, then the biases."""
+        return [self.rises, *(self.links[link] for link in sorted(self.links)), *self.biases]
+
+    @cached_property
+    def size(self) -> int:
+        """The number of non-zero weights, biases and curve values."""
+        return sum(int(np.count_nonzero(live(array))) for array in self.arrays)
+
+    def with_arrays(self, arrays: Sequence[Floats]) -> Genome:
+        """Return the same topology with other weights, given in the order of `arrays`."""
+        links = dict(zip(sorted(self.links), arrays[1:], strict=False))
+        return replace(self, rises=arrays[0], links=links, biases=tuple(arrays[1 + len(links) :]))
+
+    def vector(self) -> Floats:
+        return np.concatenate([array.ravel() for array in self.arrays])
+
+    def with_vector(self, vector: Floats) -> Genome:
+        """Return the same topology with other weights, given as by `vector`."""
+        arrays = self.arrays
+        parts = np.split(vector.astype(f32), np.cumsum([array.size for array in arrays[:-1]]))
+        return self.with_arrays([part.reshape(array.shape) for part, array in zip(parts, arrays, strict=True)])
+
+    def trained_with(self, **settings: float) -> Genome:
+        return replace(self, training=replace(self.training, **settings))  # type: ignore[arg-type]
+
+    def map_links(self, change: Callable[[Link, Floats], Floats]) -> Genome:
+        return replace(self, links={link: change(link, weights) for link, weights in self.links.items()})
+
+
+def live(weights: Floats) -> NDArray[np.bool_]:
+    """Mark the weights that are neither absent nor zero."""
+    return np.abs(weights) > 0
+
+
+def dense(weights: Floats) -> Floats:
+    """Return the weights with zeros for the absent ones."""
+    return np.where(np.isnan(weights), f32(0), weights)
+
+
+def random_weights(sources: int, targets: int, fan_in: int, rng: Generator) -> Floats:
+    """Return weights under which a unit with `fan_in` sources keeps about their spread."""
+    return (rng.random((sources, targets), f32) - f32(0.5)) * f32(np.sqrt(12 / max(fan_in, 1)))
+
+
+def flat_curves(grid: Grid, inputs: Ints, bins: int, channels: int) -> tuple[Ints, Ints, Floats]:
+    """Return the features, cells and rises of curves that are zero everywhere. With no `bins`, numbers get none."""
+    cells = grid.coarse(bins)
+    cells = cells[np.isin(grid.owners[cells], inputs)]
+    features = grid.owners[cells]
+    rises = np.zeros((len(cells), channels), f32)
+    # A curve of one stretch would only repeat the scaled value.
+    rises[~np.isnan(grid.knots[cells]) & (np.bincount(features)[features] == 2)] = ABSENT
+    return features, cells, rises
+
+
+def new_genome(
+    grid: Grid,
+    outputs: Floats,
+    rng: Generator,
+    *,
+    hidden: Sequence[int] = (),
+    activations: Sequence[str] = (),
+    inputs: Ints | None = None,
+    bins: int = 0,
+    channels: int = 1,
+    skip: bool = False,
+    training: Training = Training(),  # noqa: B008
+) -> Genome:
+    """Return an untrained network whose outputs start near `outputs`. It reads all features unless given `inputs`."""
+    inputs = np.arange(grid.features) if inputs is None else inputs
+    widths = [len(inputs) * channels, *hidden, len(outputs)]
+    last = len(widths) - 1
+    pairs = [(layer, layer + 1) for layer in range(last)] + [(0, last)] * skip
+    links = {(source, target): np.zeros((widths[source], widths[target]), f32) for source, target in pairs}
+    biases = tuple(np.zeros(width, f32) for width in widths[1:])
+    blank = Genome(*flat_curves(grid, inputs, bins, channels), links, biases, tuple(activations), training)
+    return reset(blank, outputs, rng)
+
+
+def reset(genome: Genome, outputs: Floats, rng: Generator) -> Genome:
+    """Return the same topology with untrained weights, and outputs that start near `outputs`."""
+
+    def draw(link: Link, weights: Floats) -> Floats:
+        fan_in = len(weights) if link[0] else len(genome.inputs)
+        scale = f32(0.2 if link[1] > genome.depth else 1)
+        return 0 * weights + scale * random_weights(*weights.shape, fan_in, rng)  # What is absent stays so.
+
+    biases = (*(random_weights(1, width, 12, rng)[0] for width in genome.hidden), outputs.astype(f32))
+    return replace(genome.map_links(draw), rises=0 * genome.rises, biases=biases)

@@ -1,0 +1,101 @@
+"""The grid that divides each feature into cells, on which the curves of all networks of a run are drawn."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neuroevo.network.compiled import Floats, Ints, compiled, f32
+
+MAX_BINS = 256
+_SAMPLE_ROWS = 50_000
+
+
+class Rows(NamedTuple):
+    """Rows as kernels read them: each feature's scaled value (0 if missing or a level) and its cell."""
+
+    values: Floats
+    cells: NDArray[np.uint16]
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """The cells of every feature, end to end.
+
+    A feature's first cell is for missing values. A category goes on with one cell a level. A number goes on with one
+    cell from each knot to the next; values past either end belong to the outermost cell.
+    """
+
+    starts: Ints
+    """Where each feature's cells start, and where the last one's end."""
+    knots: Floats
+    """The value at which each cell starts. NaN for a level or for missing."""
+    shares: Floats
+    """The share of a number's values that lie below each knot, with ties damped."""
+
+    @classmethod
+    def fit(cls, matrix: Floats, levels: Sequence[int]) -> Grid:
+        """Place knots at quantiles of `matrix`. `levels` holds each feature's number of levels, or 0 for a number."""
+        sample = matrix[:: 1 + len(matrix) // _SAMPLE_ROWS]
+        blocks = [np.empty((2, 0))]
+        for column, count in zip(sample.T, levels, strict=True):
+            blocks.append(np.full((2, 1 + count), np.nan) if count else _quantiles(column))
+        knots, shares = np.hstack(blocks).astype(f32)
+        return cls(np.cumsum([block.shape[1] for block in blocks]), knots, shares)
+
+    @property
+    def features(self) -> int:
+        return len(self.starts) - 1
+
+    @cached_property
+    def owners(self) -> Ints:
+        """The feature of each cell."""
+        return np.repeat(np.arange(self.features), np.diff(self.starts))
+
+    def locate(self, matrix: Floats) -> Rows:
+        """Find the cell of every entry of `matrix`, which holds numbers, level indices, and NaN for missing."""
+        rows = Rows(np.empty(matrix.shape, f32), np.empty(matrix.shape, np.uint16))
+        _locate(np.require(matrix, f32, "CW"), self.starts, self.knots, rows.values, rows.cells)
+        return rows
+
+    def coarse(self, bins: int) -> Ints:
+        """Return the cells that start a stretch of curve, when numbers are cut into at most `bins` equal shares."""
+        stretch = np.floor(self.shares * bins)  # NaN differs from everything, so each level stands alone.
+        begins = np.diff(stretch, prepend=np.nan) != 0
+        return np.flatnonzero(begins & (self.shares != 1))
+
+
+def _quantiles(column: Floats) -> NDArray[np.float64]:
+    """Return the knots and shares of a number's cells."""
+    values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
+    if len(values) < 2:
+        values, counts = np.array([-1, 1]), np.ones(2)
+    # Counted in full, a value that fills most rows (often zero) would leave few knots for all the others.
+    weights = np.sqrt(counts)
+    shares = np.cumsum(np.append(0, weights[:-1] + weights[1:]))
+    shares /= shares[-1]
+    kept = np.diff(np.floor(shares * MAX_BINS), prepend=-1) > 0 if len(values) > MAX_BINS else slice(None)
+    return np.array([np.append(np.nan, values[kept]), np.append(np.nan, shares[kept])])
+
+
+@compiled
+def _locate(matrix: Floats, starts: Ints, knots: Floats, values: Floats, cells: Ints) -> None:
+    for row in range(matrix.shape[0]):
+        for feature in range(matrix.shape[1]):
+            value, first = matrix[row, feature], starts[feature]
+            if np.isnan(value):
+                values[row, feature], cells[row, feature] = 0, 0
+            elif np.isnan(knots[first + 1]):
+                values[row, feature], cells[row, feature] = 0, 1 + int(value)
+            else:
+                cell, span = first + 1, starts[feature + 1] - first - 1
+                while span > 1:
+                    half = span >> 1
+                    cell += half * (knots[np.uintp(cell + half)] <= value)
+                    span -= half
+                values[row, feature], cells[row, feature] = value, cell - first

@@ -1,0 +1,68 @@
+"""The losses that networks are judged by, on their outputs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from neuroevo.network.backward import Targets
+from neuroevo.network.compiled import Floats, Ints, f32
+
+
+def expected(outputs: Floats, classes: bool) -> Floats:
+    """Return what outputs predict, in the form of `Targets.values`: numbers as they are, log odds as chances."""
+    if not classes:
+        return outputs
+    if outputs.shape[1] == 1:
+        return 1 / (1 + np.exp(np.minimum(-outputs, 80)))
+    odds = np.exp(outputs - outputs.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """The targets and weights of some rows, against which outputs of shape (rows, outputs) are judged."""
+
+    values: Floats
+    weights: Floats
+    classes: bool
+
+    @classmethod
+    def of(cls, targets: Targets, numbers: Ints) -> Truth:
+        return cls(targets.values[targets.index[numbers]], targets.weights[numbers], targets.classes)
+
+    def __getitem__(self, rows: slice) -> Truth:
+        return Truth(self.values[rows], self.weights[rows], self.classes)
+
+    def row_losses(self, outputs: Floats) -> Floats:
+        """Return each row's squared error or log loss."""
+        if not self.classes:
+            return np.square(outputs - self.values).sum(axis=1)
+        if outputs.shape[1] == 1:
+            odds = outputs[:, 0]
+            return np.maximum(odds, 0) - odds * self.values[:, 0] + np.log1p(np.exp(-np.abs(odds)))
+        outputs = outputs - outputs.max(axis=1, keepdims=True)
+        return np.log(np.exp(outputs).sum(axis=1)) - (outputs * self.values).sum(axis=1)
+
+    def loss(self, outputs: Floats) -> float:
+        return self._mean(self.row_losses(outputs))
+
+    def standard_error(self, outputs: Floats) -> float:
+        """Return the standard error of `loss`."""
+        losses = self.row_losses(outputs).astype(float)
+        return float(np.linalg.norm(self.weights * (losses - self._mean(losses))) / self._total)
+
+    def constant(self) -> Floats:
+        """Return the best outputs for a network that reads nothing."""
+        if not self.classes:
+            return self.weights @ self.values / f32(self._total)
+        chances = (self.weights @ self.values + 0.5) / f32(self._total + 1)
+        return np.log(chances / (1 - chances)) if len(chances) == 1 else np.log(chances / chances.mean())
+
+    @property
+    def _total(self) -> float:
+        return max(float(self.weights.sum()), 1e-30)
+
+    def _mean(self, values: np.ndarray) -> float:
+        return float(self.weights @ values) / self._total

@@ -1,0 +1,142 @@
+"""Running and training a genome: the Python side of the kernels."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from neuroevo.network.backward import Gradient, Targets
+from neuroevo.network.compiled import Floats, Ints, aligned, f32
+from neuroevo.network.cost import step_work
+from neuroevo.network.descent import NOISE, Descent, descend
+from neuroevo.network.forward import forward
+from neuroevo.network.genome import ABSENT, Genome
+from neuroevo.network.grid import Grid, Rows
+from neuroevo.network.layout import Layout, padded
+
+Stop = Callable[[], bool]
+
+_WARM_UP = 0.1
+_PRUNING = 0.1, 0.7
+"""The part of training over which a network shrinks to its size."""
+_PRUNING_ROUNDS = 24
+_WORK_BETWEEN_STOPS = 0.02
+
+
+class Examples(NamedTuple):
+    """The rows in `numbers`, with their targets."""
+
+    grid: Grid
+    rows: Rows
+    targets: Targets
+    numbers: Ints
+
+
+def never() -> bool:
+    return False
+
+
+def predict(genome: Genome, grid: Grid, rows: Rows, numbers: Ints | None = None) -> Floats:
+    """Return the outputs, of shape (rows, outputs), for the rows in `numbers` or for all."""
+    return run(Layout(genome, grid, batch=64), rows, np.arange(len(rows.values)) if numbers is None else numbers)
+
+
+def run(layout: Layout, rows: Rows, numbers: Ints) -> Floats:
+    """Return the outputs of a network that is already laid out."""
+    out = np.empty((len(numbers), layout.genome.widths[-1]), f32)
+    forward(layout.net, layout.curves, rows, numbers, out)
+    return out
+
+
+def train(genome: Genome, examples: Examples, rng: Generator, stop: Stop = never) -> Genome | None:
+    """Return the genome trained and pruned as its settings say, or None if it diverged or `stop` became true."""
+    settings = genome.training
+    trainer = Trainer(genome, examples, rng)
+    progress = (np.arange(settings.steps, dtype=f32) + f32(0.5)) / f32(settings.steps)
+    rates = f32(settings.rate) * np.minimum(progress / f32(_WARM_UP), (1 - progress) / f32(1 - _WARM_UP))
+    sizes = _pruning_plan(trainer.size, settings.size, settings.steps)
+    pauses = range(0, settings.steps, max(1, int(_WORK_BETWEEN_STOPS / step_work(genome))))
+    for pause in sorted({*pauses, *sizes, settings.steps} - {0}):
+        trainer.descend(rates[trainer.steps : pause])
+        if pause in sizes:
+            trainer.prune(sizes[pause])
+        if stop():
+            return None
+    return trainer.genome()
+
+
+def _pruning_plan(start: int, size: int, steps: int) -> dict[int, int]:
+    """Return the size to prune to after each of some steps: by equal ratios, which shrink towards the end."""
+    if not 0 < size < start:
+        return {}
+    rounds = np.linspace(0, 1, _PRUNING_ROUNDS + 1)[1:]
+    sizes = size * (start / size) ** ((1 - rounds) ** 1.5)
+    pauses = np.ceil(steps * np.interp(rounds, (0, 1), _PRUNING))
+    return dict(zip(pauses.astype(int).tolist(), sizes.astype(int).tolist(), strict=True))
+
+
+class Trainer:
+    """One network in training."""
+
+    def __init__(self, genome: Genome, examples: Examples, rng: Generator) -> None:
+        settings = genome.training
+        self.examples, self.steps = examples, 0
+        self.layout = Layout(genome, examples.grid, padded(settings.batch, 4))
+        net, widest = self.layout.net, padded(max(genome.widths))
+        count, largest = len(net.weights), max(padded(len(w)) * padded(w.shape[1]) for w in genome.links.values())
+        sizes = count, len(net.units), len(self.layout.curves.heights), largest, widest
+        self.gradient = Gradient(*map(aligned, sizes), ones=np.ones(1, f32))  # type: ignore[misc]
+        paces = [~np.isnan(array) for array in genome.arrays]
+        paces[0] = paces[0] * _curve_paces(genome, examples.grid)[:, None]
+        self.descent = Descent(
+            paces=self.layout.pack(paces),
+            moments=aligned(count),
+            squares=aligned(count),
+            order=examples.numbers.copy(),
+            batch=np.empty(net.batch, np.intp),
+            random=rng.integers(1 << 63, size=1, dtype=np.uint64),
+            uniform=NOISE,
+            learns_curves=bool(paces[0].any()),
+            decay=float(settings.decay),
+            l1=float(settings.l1),
+            curve_l1=float(settings.curve_l1),
+            dropout=float(settings.dropout),
+            noise=float(settings.noise),
+        )
+
+    @property
+    def size(self) -> int:
+        """The number of weights that are free to learn."""
+        return int(np.count_nonzero(self.descent.paces))
+
+    def descend(self, rates: Floats) -> None:
+        """Take one step for each learning rate."""
+        net, curves, (_, rows, targets, _) = self.layout.net, self.layout.curves, self.examples
+        descend(net, curves, self.gradient, self.descent, rows, targets, self.steps, rates)
+        self.steps += len(rates)
+
+    def prune(self, size: int) -> None:
+        """Keep the `size` weights whose loss would cost most, as judged by Adam's estimate of the curvature."""
+        weights, paces = self.layout.net.weights, self.descent.paces
+        free = np.flatnonzero(paces)
+        if len(free) > size:
+            with np.errstate(all="ignore"):
+                saliency = np.square(weights[free]) * np.sqrt(self.descent.squares[free])
+            pruned = free[np.argpartition(saliency, -size)[:-size]]
+            weights[pruned] = paces[pruned] = 0
+
+    def genome(self) -> Genome | None:
+        """Return the network as it stands, or None if it has diverged."""
+        weights = self.layout.net.weights
+        if not np.isfinite(weights).all():
+            return None
+        views = self.layout.views(np.where(self.descent.paces > 0, weights, ABSENT))
+        return self.layout.genome.with_arrays([view.copy() for view in views])
+
+
+def _curve_paces(genome: Genome, grid: Grid) -> Floats:
+    """Slow the stretches of a fine curve, whose steps add up along it."""
+    climbs = ~np.isnan(grid.knots[genome.cells])
+    stretches = np.bincount(genome.features, climbs)[genome.features]
+    return (genome.training.curve_rate / np.sqrt(np.where(climbs, stretches, 1))).astype(f32)

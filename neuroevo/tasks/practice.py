@@ -1,0 +1,23 @@
+"""The rows on which a small network practises what the ensemble knows."""
+
+import numpy as np
+from numpy.random import Generator
+
+from neuroevo.network.compiled import Floats, Ints, f32
+
+_FEWEST, _MOST, _MOST_NUMBERS = 12_000, 50_000, 2_000_000
+
+
+def practice_count(rows: int, features: int, outputs: int) -> int:
+    """Return how many practice rows a fold gets: its own, and blends up to a number that a small network can't learn."""
+    return min(max(rows, min(_FEWEST, 12 * rows)), _MOST, max(1000, _MOST_NUMBERS // max(outputs, features // 4)))
+
+
+def practice_rows(matrix: Floats, levels: np.ndarray, rows: Ints, count: int, rng: Generator) -> tuple[Floats, Ints]:
+    """Return `count` rows, and the row of `matrix` that each is nearest to: those in `rows`, then blends of two."""
+    own = np.resize(rng.permutation(rows), count)
+    first, second = matrix[own], matrix[rng.choice(rows, count)]
+    share = rng.random((count, 1), f32) * f32(0.5) * (np.arange(count) >= len(rows))[:, None]
+    swapped = np.where(rng.random(first.shape, f32) < share, second, first)
+    blended = first + share * (second - first)
+    return np.where(levels | np.isnan(blended), swapped, blended), own

@@ -1,0 +1,190 @@
+"""Learning from labelled rows: a proposal is trained fold by fold, for as long as it keeps up."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from neuroevo.config import Search
+from neuroevo.evolution.cma import generation_work, tune
+from neuroevo.evolution.jobs import Candidate, Job, Lecture, Race, Result, Trial
+from neuroevo.evolution.space import Space
+from neuroevo.network.backward import Targets
+from neuroevo.network.compiled import Floats, Ints, f32
+from neuroevo.network.cost import SETUP_WORK, predict_work, step_work
+from neuroevo.network.genome import Genome, reset
+from neuroevo.network.grid import Grid
+from neuroevo.network.loss import Truth, expected
+from neuroevo.network.surgery import tidy
+from neuroevo.network.training import Examples, Stop, predict, train
+from neuroevo.tasks.folds import Fold
+from neuroevo.tasks.practice import practice_count, practice_rows
+
+log = logging.getLogger(__name__)
+
+_TRIAL_SHARE = 0.2
+"""The share of the ensemble that a racing network is tried at."""
+_SLACK = 0.03
+_MIX_SLACK = 0.0
+_TRAINING_SAMPLE = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class _Split:
+    """One era's folds. Validation rows are kept in the order of their folds."""
+
+    era: int
+    folds: list[Fold]
+    ends: list[int]
+    truth: Truth
+    practice: dict[int, Examples]
+
+
+class Supervised:
+    """Encoded rows and their targets. It is sent to each worker once, and called with every job."""
+
+    def __init__(
+        self,
+        matrix: Floats,
+        levels: list[int],
+        targets: Targets,
+        split: Callable[[Generator], list[Fold]],
+        settings: Search,
+        seed: int,
+    ) -> None:
+        self.matrix, self.levels, self.targets, self.split, self.seed = (
+            matrix,
+            np.array(levels) > 0,
+            targets,
+            split,
+            seed,
+        )
+        self.grid = Grid.fit(matrix, levels)
+        self.rows = self.grid.locate(matrix)
+        self._splits: dict[int, _Split] = {}
+        first = self._split(0)
+        rows = len(first.folds[0][0])
+        outputs = Truth.of(targets, first.folds[0][0][: 100 * _TRAINING_SAMPLE]).constant()
+        self.space = Space(settings, self.grid, outputs, rows)
+        self.folds = len(first.folds)
+        self.resplits = self.folds > 1 and first.ends[-1] == len(matrix)
+        self.practice_rows = practice_count(rows, len(levels), len(outputs))
+
+    def truth(self, era: int) -> Truth:
+        return self._split(era).truth
+
+    def __call__(self, job: Job, stop: Stop) -> Result | None:
+        """Return the job's result, or None if `stop` became true first."""
+        with np.errstate(all="ignore"):  # A network that overflows fails its trial.
+            return self._lecture(job, stop) if isinstance(job, Lecture) else self._trial(job, stop)
+
+    def _trial(self, job: Trial, stop: Stop) -> Result | None:
+        split, proposal, work = self._split(job.era), job.proposal, 0.0
+        outputs = np.empty_like(split.truth.values)
+        genomes, losses = [], []
+        fit, price = (train, step_work) if job.backprop else (tune, generation_work)
+        for fold, (_, held_out) in enumerate(split.folds):
+            rng = np.random.default_rng([self.seed, job.number, fold])
+            genome = (
+                proposal.genomes[fold] if proposal.inherits else reset(proposal.genomes[0], self.space.outputs, rng)
+            )
+            work += genome.training.steps * price(genome) + predict_work(genome, len(held_out)) + SETUP_WORK
+            trained = fit(genome, self._examples(job, fold), rng, stop)
+            if stop():
+                return None
+            span = slice(split.ends[fold] - len(held_out), split.ends[fold])
+            if trained is not None:
+                genomes.append(tidy(trained, self.grid, self.space.settings.hidden_layers[0]))
+                outputs[span] = predict(genomes[-1], self.grid, self.rows, held_out)
+                losses.append(split.truth[span].loss(outputs[span]))
+            if trained is None or not np.isfinite(losses[-1]):
+                log.debug("Trial %d (%s) diverged", job.number, proposal.operator)
+                return Result(work, failure="Training diverged.")
+            if (
+                job.race
+                and fold < self.folds - 1
+                and not _keeps_up(job.race, genomes, losses, outputs, split.truth[: span.stop])
+            ):
+                return Result(work)
+        return Result(work, self._candidate(job, genomes, np.array(losses), outputs))
+
+    def _candidate(self, job: Trial, genomes: list[Genome], losses: np.ndarray, outputs: Floats) -> Candidate:
+        split, proposal = self._split(job.era), job.proposal
+        # Folds differ in how hard they are, so each network is judged beside the best one's on its own fold.
+        shown = int(np.argmin(losses / (job.race.fold_losses[-1] + 1e-12))) if job.race else 0
+        sample = split.folds[shown][0]
+        sample = np.ascontiguousarray(sample[:: 1 + len(sample) // _TRAINING_SAMPLE])
+        candidate = Candidate(
+            number=job.number,
+            era=job.era,
+            operator=proposal.operator,
+            parent=proposal.parent,
+            genes=proposal.genes,
+            genomes=tuple(genomes),
+            shown=shown,
+            outputs=outputs,
+            fold_losses=losses,
+            loss=split.truth.loss(outputs),
+            standard_error=split.truth.standard_error(outputs),
+            training_loss=Truth.of(self.targets, sample).loss(predict(genomes[shown], self.grid, self.rows, sample)),
+        )
+        log.debug("Trial %d (%s): size %d, loss %.5g", job.number, proposal.operator, candidate.size, candidate.loss)
+        return candidate
+
+    def _lecture(self, job: Lecture, stop: Stop) -> Result | None:
+        """A fold's lesson comes from that fold's networks alone, which never trained on its validation rows."""
+        lesson = []
+        for fold in range(self.folds):
+            rows = self._practice(job.era, fold).rows
+            outputs = np.zeros((self.practice_rows, len(self.space.outputs)), f32)
+            for genomes, weight in zip(job.teachers, job.weights, strict=True):
+                if stop():
+                    return None
+                outputs += f32(weight) * predict(genomes[fold], self.grid, rows)
+            lesson.append(expected(outputs, self.targets.classes))
+        return Result(job.work, lesson=tuple(lesson))
+
+    def _examples(self, job: Trial, fold: int) -> Examples:
+        if job.lesson is None:
+            return Examples(self.grid, self.rows, self.targets, self._split(job.era).folds[fold][0])
+        practice = self._practice(job.era, fold)
+        return practice._replace(targets=practice.targets._replace(values=job.lesson[fold]))
+
+    def _practice(self, era: int, fold: int) -> Examples:
+        split = self._split(era)
+        if fold not in split.practice:
+            rng = np.random.default_rng([self.seed, era, fold, 1])
+            matrix, own = practice_rows(self.matrix, self.levels, split.folds[fold][0], self.practice_rows, rng)
+            numbers = np.arange(len(own))
+            targets = self.targets._replace(index=numbers, weights=self.targets.weights[own])
+            split.practice[fold] = Examples(self.grid, self.grid.locate(matrix), targets, numbers)
+        return split.practice[fold]
+
+    def _split(self, era: int) -> _Split:
+        if era not in self._splits:
+            folds = self.split(np.random.default_rng([self.seed, era, 0, 2]))
+            held_out = [rows for _, rows in folds]
+            ends = np.cumsum([len(rows) for rows in held_out]).tolist()
+            self._splits = {number: split for number, split in self._splits.items() if abs(number - era) == 1}
+            self._splits[era] = _Split(era, folds, ends, Truth.of(self.targets, np.concatenate(held_out)), {})
+        return self._splits[era]
+
+
+def _keeps_up(race: Race, genomes: list[Genome], losses: list[float], outputs: Floats, truth: Truth) -> bool:
+    """Whether, on the folds so far, a network is near the front at its size or would improve the ensemble."""
+    done, rows = len(losses), len(truth.values)
+    rivals = race.fold_losses[race.sizes <= genomes[0].size]
+    if not len(rivals) or sum(losses) <= (1 + _SLACK / done) * rivals[-1, :done].sum():
+        return True
+    if race.ensemble is None:
+        return False
+    ensemble = race.ensemble[:rows]
+    return truth.loss(ensemble + f32(_TRIAL_SHARE) * (outputs[:rows] - ensemble)) < (
+        1 + _MIX_SLACK / done
+    ) * truth.loss(ensemble)
