@@ -1,4 +1,4 @@
-"""The one kind of error that is the user's to mend."""
+"""The errors that are not bugs."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,14 @@ from difflib import get_close_matches
 
 class InputError(ValueError):
     """A mistake in a file, setting or argument. The message says where, what, and how to mend it."""
+
+
+class RunError(RuntimeError):
+    """The machine or the search let a run down. The message says what happened."""
+
+
+class WriteError(RunError):
+    """A file could not be written."""
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

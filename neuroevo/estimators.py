@@ -71,9 +71,7 @@ class _NeuroEvo(BaseEstimator):
         named = [self.categorical] if isinstance(self.categorical, str) else self.categorical or ()
         categorical = [rows.inputs.columns[name] if isinstance(name, Integral) else name for name in named]
         target = Target.fit(rows.labels, self._problem)
-        if rows.weights is not None and rows.weights.any():
-            rows = rows[np.flatnonzero(rows.weights)]
-        task = Table(rows, target, settings, seed, categorical=categorical, class_weight=self.class_weight)
+        task = Table(rows.weighty(), target, settings, seed, categorical=categorical, class_weight=self.class_weight)
         search, history = Search(task.problem, seed), History()
         with deferred(signal.SIGINT) as interruption, start_workers(task.problem, self._workers()) as workers:
             loop = Loop(task, search, budget, clock, interruption)

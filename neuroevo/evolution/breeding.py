@@ -16,7 +16,8 @@ from neuroevo.network.genome import Genome
 SMALLEST, LARGEST = 8, 3000
 """The sizes that networks are pruned to."""
 _ENOUGH_EPOCHS, _ENOUGH_STEPS = 10, 1500
-_PUPIL_STEPS = 1000, 6000
+_PUPIL_STEPS = 500, 3000
+UNDISTURBED = dict.fromkeys(("dropout", "input_dropout", "noise", "clip"), 0.0)
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,8 @@ def recombine(breeder: Breeder) -> Proposal:
     crossed = breeder.uses("crossover") and rng.random() < 0.5
     if crossed:
         genes = space.cross(genes, breeder.parent().genes, rng)
+    elif rng.random() < ENLARGE:
+        genes = genes | {"width": min(genes["width"] * rng.uniform(1.2, 2), 512), "epochs": genes["epochs"] * rng.uniform(1, 2), "depth": genes["depth"] + (rng.random() < .3)}
     genes, genome = breeder.build(lambda: space.mutate(genes, breeder.prior, rng))
     return Proposal("cross_genes" if crossed else "mutate_genes", genes, (genome,))
 
@@ -106,7 +109,7 @@ def distil(breeder: Breeder) -> Proposal:
     space, rng, size = breeder.space, breeder.rng, breeder.size()
     if rng.random() < 0.5:
         model = _nearest(breeder, size).genes
-        genes, genome = breeder.build(lambda: space.mutate(model, SMALL, rng) | {"dropout": 0.0, "noise": 0.0})
+        genes, genome = breeder.build(lambda: space.mutate(model, SMALL, rng) | UNDISTURBED)
     else:
         genes, genome = breeder.build(lambda: space.draw(SMALL, rng))
     return breeder.teach(Proposal("distil", genes, (genome,)), size)
@@ -136,7 +139,7 @@ def _vary(breeder: Breeder, parent: Candidate, changes: Sequence[operators.Opera
     space, seed = breeder.space, breeder.rng.integers(1 << 63)
     genes = space.mutate(parent.genes, breeder.prior, breeder.rng)
     if breeder.small:
-        genes |= {"dropout": 0.0, "noise": 0.0}
+        genes |= UNDISTURBED
     genomes, name = list(parent.genomes), "train_on"
     for change in reversed(changes):
         if change is not None:
@@ -152,6 +155,7 @@ def _vary(breeder: Breeder, parent: Candidate, changes: Sequence[operators.Opera
     return Proposal(name, genes, tuple(genomes), inherits, parent=parent.number if inherits else -1)
 
 
+ENLARGE=0.5
 MIX = [0.25, 0.45, 0.3]
 SMALL_MIX = [0.35, 0.65]
 

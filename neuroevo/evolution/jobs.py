@@ -23,6 +23,8 @@ class Proposal:
     genomes: tuple[Genome, ...]
     """The inherited weights of each fold; or one genome, whose weights each fold draws anew."""
     inherits: bool = False
+    small: bool = False
+    """Whether it is meant for the front, and not for the ensemble."""
     taught: bool = False
     """Whether it learns from the ensemble's predictions, and not from the labels."""
     parent: int = -1
@@ -79,8 +81,10 @@ class Candidate:
     genomes: tuple[Genome, ...]
     shown: int
     """The fold whose network stands for the candidate on the front."""
+    calibration: float
+    """The factor on their outputs. It is fitted on validation rows, so the weights that children inherit lack it."""
     outputs: Floats
-    """For each validation row, the outputs of the network that did not train on it."""
+    """For each validation row, the calibrated outputs of the network that did not train on it."""
     fold_losses: np.ndarray
     loss: float
     standard_error: float

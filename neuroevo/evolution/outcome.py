@@ -40,7 +40,7 @@ def outcome(search: Search, polish: Callable[[Trial], Result | None] | None = No
         ensembles.append(state.era.ensemble)
         shares.append(min(1, 4 * (state.work - state.era.began) / state.work) ** 2)
     members = [genome for ensemble in ensembles for member in ensemble.members for genome in member.genomes]
-    weights = np.concatenate([share * ensemble.weights for share, ensemble in zip(shares, ensembles, strict=True)])
+    weights = np.concatenate([share * ensemble.factors for share, ensemble in zip(shares, ensembles, strict=True)])
     folds = search.problem.folds
     loss = float(np.average([ensemble.loss for ensemble in ensembles], weights=shares))
     return Outcome(state.front, members, np.repeat(weights, folds) / (folds * sum(shares)), loss)

@@ -20,11 +20,11 @@ from neuroevo.evolution.state import Era, State, Tally
 from neuroevo.network.cost import SETUP_WORK, predict_work, step_work
 from neuroevo.network.loss import Truth
 
-_FIRST_ALLOWANCE, _LARGEST_ALLOWANCE, _ALLOWANCE_SHARE = 0.04, 3.0, 1 / 7
+_FIRST_ALLOWANCE, _LARGEST_ALLOWANCE, _ALLOWANCE_SHARE = 0.06, 4.0, 1 / 6
 """A trial may take a share of the work done so far, within bounds."""
 _FRONT_SHARE, _FRONT_SHARE_WHEN_LIMITED = 0.2, 0.7
 _CLEAR_GAIN = 0.01
-_SHORTEST_ERA, _ERAS_KEPT = 4.0, 4
+_SHORTEST_ERA, _ERAS_KEPT = 20.0, 3
 _PATIENCE = 0.5
 
 
@@ -64,9 +64,9 @@ class Search:
         state.evaluations += 1
         state.failures += result.failure is not None
         state.first_failure = state.first_failure or result.failure
-        for name in (job.proposal.operator, "small" if job.proposal.genomes[0].training.size else "large"):
-            tally = state.tallies.setdefault(name, Tally())
-            tally.trials, tally.work = tally.trials + 1, tally.work + result.work
+        tally = state.tallies.setdefault(job.proposal.operator, Tally())
+        tally.trials, tally.work = tally.trials + 1, tally.work + result.work
+        state.front_work += result.work * job.proposal.small
         if result.candidate is not None and current:
             state.era.arrivals.append(result.candidate)
         ends_generation = state.evaluations % self.settings.population == 0
@@ -117,11 +117,12 @@ class Search:
             genes = era.founders.pop()
             proposal = Proposal("refound", genes, (problem.space.build(genes, rng),))
         else:
-            proposal = METHODS[self.settings.method](breeder)
+            proposal = replace(METHODS[self.settings.method](breeder), small=breeder.small)
         genome, backprop = proposal.genomes[0], self.settings.backprop is True
         price = step_work(genome) if backprop else generation_work(genome)
         steps = max(1, min(genome.training.steps, int(allowance / price)))
-        proposal = replace(proposal, genomes=tuple(g.trained_with(steps=steps) for g in proposal.genomes))
+        genes = proposal.genes | {"epochs": proposal.genes["epochs"] * steps / genome.training.steps}
+        proposal = replace(proposal, genes=genes, genomes=tuple(g.trained_with(steps=steps) for g in proposal.genomes))
         work = problem.folds * (steps * price + SETUP_WORK)
         race = None
         if era.front and proposal.operator != "refound":
@@ -132,8 +133,7 @@ class Search:
 
     def _front_is_due(self) -> bool:
         state = self.state
-        spent = state.tallies.get("small", Tally()).work
-        spent += sum(j.work / 2 for j in state.pending if isinstance(j, Trial) and j.proposal.genomes[0].training.size)
+        spent = state.front_work + sum(j.work / 2 for j in state.pending if isinstance(j, Trial) and j.proposal.small)
         share = _FRONT_SHARE_WHEN_LIMITED if self.settings.max_parameters else _FRONT_SHARE
         return spent < share * state.work * min(1, state.work / 5)
 
@@ -149,7 +149,7 @@ class Search:
         if work > 0.05 * age:
             return None
         era.lectured_at = age
-        return Lecture(state.asked, era.number, work, teachers, era.ensemble.weights)
+        return Lecture(state.asked, era.number, work, teachers, era.ensemble.factors)
 
     def _has_settled(self) -> bool:
         """Whether the era has stopped gaining, so that more selection would only fit the luck of its folds."""

@@ -14,7 +14,7 @@ from neuroevo.evolution.stacking import mix, stack
 from neuroevo.network.compiled import Floats
 from neuroevo.network.loss import Truth
 
-MAX_MEMBERS = 20
+MAX_MEMBERS = 12
 _SIZES_PER_DOUBLING = 5
 """The front keeps one network for each step of size, which bounds it."""
 
@@ -63,6 +63,11 @@ class Ensemble:
     weights: np.ndarray = field(default_factory=lambda: np.zeros(0))
     outputs: Floats | None = None
     loss: float = math.inf
+
+    @property
+    def factors(self) -> np.ndarray:
+        """What each member's networks are multiplied by."""
+        return self.weights * [member.calibration for member in self.members]
 
     def joined_by(self, newcomers: Sequence[Candidate], truth: Truth) -> Ensemble:
         """Return the best ensemble of the members and the newcomers."""

@@ -25,7 +25,7 @@ class Scale:
     high: float
     off: float = 0.0
     """The chance of being zero."""
-    most: float = np.inf
+    most: float | None = None
 
     def draw(self, rng: Generator) -> float:
         return 0.0 if rng.random() < self.off else float(self.low * (self.high / self.low) ** rng.random())
@@ -34,7 +34,7 @@ class Scale:
         if not value or rng.random() < self.off / 3:
             return self.draw(rng)
         moved = value * (self.high / self.low) ** rng.normal(0, 0.25)
-        return float(np.clip(moved, self.low / _REACH, min(self.high * _REACH, self.most)))
+        return float(np.clip(moved, self.low / _REACH, self.most or self.high * _REACH))
 
 
 @dataclass(frozen=True)
@@ -54,21 +54,24 @@ _REACH = 4
 Prior = Mapping[str, Scale | Choice]
 
 ACCURATE: Prior = {
-    "depth": Choice((0, 1, 1, 2, 2, 2, 3, 3, 4)),
-    "width": Scale(16, 256, most=MAX_WIDTH),
+    "depth": Choice((0, 1, 1, 1, 2, 2, 2, 2, 3, 3, 4)),
+    "width": Scale(20, 220, most=MAX_WIDTH),
     "activation": Choice(("smooth_relu", "smooth_relu", "relu", "relu", "tanh")),
     "skip": Choice((False, True)),
-    "bins": Scale(4, 128, off=0.1, most=256),
-    "channels": Choice((1, 2, 3, 4, 8)),
-    "epochs": Scale(8, 300),
-    "batch": Choice((64, 128, 256)),
-    "rate": Scale(0.003, 0.04),
-    "curve_rate": Scale(0.3, 10),
-    "decay": Scale(0.003, 1, off=0.2),
-    "l1": Scale(3e-4, 0.1, off=0.4),
-    "curve_l1": Scale(1e-3, 0.3, off=0.25),
-    "dropout": Scale(0.03, 0.4, off=0.4, most=0.7),
-    "noise": Scale(0.02, 0.4, off=0.5),
+    "bins": Scale(8, 200, off=0.06, most=256),
+    "channels": Choice((1, 2, 3, 4, 4, 8)),
+    "curve_start": Choice((0.0, 1.0, 1.0)),
+    "epochs": Scale(15, 250, most=3000),
+    "batch": Choice((64, 64, 128, 128, 256)),
+    "rate": Scale(0.005, 0.04),
+    "curve_rate": Scale(1, 10),
+    "decay": Scale(0.01, 0.6, off=0.2),
+    "l1": Scale(3e-4, 0.02, off=0.5),
+    "curve_l1": Scale(1e-3, 0.1, off=0.45),
+    "dropout": Scale(0.03, 0.35, off=0.45, most=0.7),
+    "input_dropout": Scale(0.02, 0.15, off=0.55, most=0.7),
+    "noise": Scale(0.02, 0.25, off=0.45),
+    "clip": Scale(0.1, 1, off=0.5),
 }
 """Networks that are drawn for their accuracy. The L1 penalties are in units of 1 / sqrt(rows), the noise of a mean."""
 
@@ -88,13 +91,18 @@ SMALL: Prior = {
     "curve_l1": Scale(3e-4, 0.03, off=0.3),
     "dropout": Choice((0.0,)),
     "noise": Choice((0.0,)),
+    "input_dropout": Choice((0.0,)),
+    "clip": Choice((0.0,)),
+    "curve_start": Choice((0.0,)),
 }
 """Networks that are drawn to be pruned."""
 
 GRADIENT_FREE: Prior = {**SMALL, "depth": Choice((0, 1, 1)), "width": Scale(2, 8), "bins": Scale(2, 6, off=0.6)}
 """Networks with few enough weights to be found without backpropagation."""
 
-_MIN_STEPS = 60
+_MIN_STEPS = 40
+_USUAL_ROWS = 2000
+"""`epochs` are those of a table of this many rows. One four times as long gets half as many."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,9 +152,12 @@ class Space:
     def training(self, genes: Genes) -> Training:
         batch = min(genes["batch"], padded(self.rows, 4))
         return Training(
-            steps=max(_MIN_STEPS, round(genes["epochs"] * self.rows / batch)),
+            steps=max(_MIN_STEPS, round(genes["epochs"] * (_USUAL_ROWS * self.rows) ** 0.5 / batch)),
             batch=batch,
             l1=genes["l1"] / self.rows**0.5,
             curve_l1=genes["curve_l1"] / self.rows**0.5,
-            **{name: genes[name] for name in ("rate", "curve_rate", "decay", "dropout", "noise")},
+            **{
+                name: genes[name]
+                for name in ("rate", "curve_rate", "decay", "dropout", "noise", "input_dropout", "clip", "curve_start")
+            },
         )

@@ -9,7 +9,7 @@ from neuroevo.network.loss import Truth, expected
 
 _SPREAD = 30.0
 """The precision of a prior on each weight. It shares the weight among members that the rows cannot tell apart."""
-_UNITY = 8.0
+_UNITY = 3.0
 """The precision of a prior that the weights sum to 1. Their sum is free otherwise, which calibrates the ensemble."""
 _NEWTON_STEPS = 3
 

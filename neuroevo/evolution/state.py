@@ -48,6 +48,8 @@ class State:
     first_failure: str | None = None
     generation: int = 0
     work: float = 0.0
+    front_work: float = 0.0
+    """The part of the work that went into small networks."""
     pending: list[Job] = field(default_factory=list)
     """The jobs that have been asked for and not yet told, oldest first."""
     era: Era = field(default_factory=Era)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -48,6 +49,8 @@ class Model:
     validation_loss: float
     """The ensemble's."""
     selected: Selection = "ensemble"
+    reading: dict[str, Any] = field(default_factory=dict)
+    """The options that the training file was read with, which files to predict get too."""
 
     def select(self, selection: Selection) -> Model:
         """Return the model that predicts with `"ensemble"`, `"best"`, `"compact"` or a row of the front."""

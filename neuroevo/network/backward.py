@@ -34,7 +34,7 @@ class Gradient(NamedTuple):
 
 
 @compiled
-def blame_outputs(net: Net, gradient: Gradient, targets: Targets, batch: Ints) -> None:
+def blame_outputs(net: Net, gradient: Gradient, targets: Targets, batch: Ints, clip: float) -> None:
     """Write the derivative of the batch's mean loss by each output."""
     last = net.layers[-1]
     span = slice(last.units, last.units + net.batch * last.stride)
@@ -48,7 +48,10 @@ def blame_outputs(net: Net, gradient: Gradient, targets: Targets, batch: Ints) -
         given, row_blame = outputs[b * last.stride :], blame[b * last.stride :]
         wanted, weight = targets.values[targets.index[batch[b]]], targets.weights[batch[b]] / f32(len(batch))
         if last.width == 1:
-            row_blame[0] = weight * ((given[0] / (f32(1) + given[0]) if targets.classes else given[0]) - wanted[0])
+            row_blame[0] = weight * min(
+                max((given[0] / (f32(1) + given[0]) if targets.classes else given[0]) - wanted[0], f32(-clip)),
+                f32(clip),
+            )
             continue
         total = f32(0)
         for k in range(last.width):
@@ -82,7 +85,7 @@ def blame_layer(net: Net, gradient: Gradient, index: int) -> None:
                 blame, layer.stride, start, start_row, above, target.stride, np.intp(1), gradient.transposed, shape
             )
             start, start_row = blame, layer.stride
-    if index > 0:
+    if True:
         slopes = net.slopes[span]
         for i in range(len(blame)):
             blame[i] *= slopes[i]

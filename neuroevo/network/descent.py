@@ -35,6 +35,8 @@ class Descent(NamedTuple):
     curve_l1: float
     dropout: float
     noise: float
+    input_dropout: float
+    clip: float
 
 
 @compiled
@@ -60,14 +62,16 @@ def _disturb(net: Net, descent: Descent, index: int) -> None:
     """Add noise to the input layer, or drop units of a hidden one."""
     layer = net.layers[index]
     end = layer.units + net.batch * layer.stride
-    spread, dropout = f32(descent.noise * 12**0.5), f32(descent.dropout)
+    spread, dropout = f32(descent.noise * 12**0.5), f32(descent.dropout if index else descent.input_dropout)
     for start in range(layer.units, end, _NOISE_RUN):
         units, slopes = net.units[start : min(start + _NOISE_RUN, end)], net.slopes[start:]
         uniform = descent.uniform[_below(descent.random, _NOISE_RUN) :]
         if index == 0:
             for i in range(len(units)):
                 units[i] += spread * (uniform[i] - f32(0.5))
-        else:
+                slopes[i] = 1
+            uniform = descent.uniform[_below(descent.random, _NOISE_RUN) :]
+        if dropout > 0:
             for i in range(len(units)):
                 kept = f32(uniform[i] >= dropout) / (f32(1) - dropout)
                 units[i] *= kept
@@ -104,10 +108,10 @@ def descend(
         _draw_batch(descent.order, descent.batch, descent.random, step)
         read_inputs(net, curves, rows, descent.batch)
         for index in range(depth - 1):
-            if (descent.dropout if index else descent.noise) > 0:
+            if index == 0 or descent.dropout > 0:
                 _disturb(net, descent, index)
             feed(net, index + 1)
-        blame_outputs(net, gradient, targets, descent.batch)
+        blame_outputs(net, gradient, targets, descent.batch, descent.clip)
         for index in range(depth - 2, -1 if descent.learns_curves else 0, -1):
             blame_layer(net, gradient, index)
         blame_weights(net, gradient)

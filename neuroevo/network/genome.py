@@ -34,6 +34,11 @@ class Training:
     dropout: float = 0.0
     noise: float = 0.0
     """The standard deviation of the noise added to the input layer."""
+    input_dropout: float = 0.0
+    clip: float = 0.0
+    """For amounts, errors beyond this count as this, as in Huber's loss. 0 clips nothing."""
+    curve_start: float = 0.0
+    """How far untrained curves are from flat: the last channel follows the value's rank, and all wander a little."""
     size: int = 0
     """Training prunes the network to this many weights. 0 prunes nothing."""
 
@@ -111,6 +116,11 @@ class Genome:
     def trained_with(self, **settings: float) -> Genome:
         return replace(self, training=replace(self.training, **settings))  # type: ignore[arg-type]
 
+    def scaled(self, factor: float) -> Genome:
+        """Return the network whose outputs are `factor` times these."""
+        genome = self.map_links(lambda link, weights: f32(factor) * weights if link[1] > self.depth else weights)
+        return replace(genome, biases=(*self.biases[:-1], f32(factor) * self.biases[-1]))
+
     def map_links(self, change: Callable[[Link, Floats], Floats]) -> Genome:
         return replace(self, links={link: change(link, weights) for link, weights in self.links.items()})
 
@@ -174,4 +184,9 @@ def reset(genome: Genome, outputs: Floats, rng: Generator) -> Genome:
         return 0 * weights + scale * random_weights(*weights.shape, fan_in, rng)  # What is absent stays so.
 
     biases = (*(random_weights(1, width, 12, rng)[0] for width in genome.hidden), outputs.astype(f32))
-    return replace(genome.map_links(draw), rises=0 * genome.rises, biases=biases)
+    stretches = np.bincount(genome.features)[genome.features, None].astype(f32)
+    rises = f32(0.4) * rng.standard_normal(genome.rises.shape, f32) / np.sqrt(stretches)
+    rises[:, -1:] += 3 / stretches
+    rises[np.diff(genome.features, prepend=-1) > 0] = 0  # A missing value that training never meets counts as typical.
+    rises = 0 * genome.rises + f32(genome.training.curve_start) * rises
+    return replace(genome.map_links(draw), rises=rises, biases=biases)

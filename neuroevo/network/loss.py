@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 
 from neuroevo.network.backward import Targets
 from neuroevo.network.compiled import Floats, Ints, f32
@@ -46,12 +47,25 @@ class Truth:
         return np.log(np.exp(outputs).sum(axis=1)) - (outputs * self.values).sum(axis=1)
 
     def loss(self, outputs: Floats) -> float:
-        return self._mean(self.row_losses(outputs))
+        return self.mean(self.row_losses(outputs))
 
     def standard_error(self, outputs: Floats) -> float:
         """Return the standard error of `loss`."""
-        losses = self.row_losses(outputs).astype(float)
-        return float(np.linalg.norm(self.weights * (losses - self._mean(losses))) / self._total)
+        return self.error_of_mean(self.row_losses(outputs))
+
+    def mean(self, values: np.ndarray) -> float:
+        return float(self.weights @ values) / self._total
+
+    def error_of_mean(self, values: np.ndarray) -> float:
+        return float(np.linalg.norm(self.weights * (values.astype(float) - self.mean(values)))) / self._total
+
+    def calibration(self, outputs: Floats) -> float:
+        """Return the factor by which log odds are best scaled. A network that has learned its rows by heart is too
+        sure of itself, and yet, once tempered, often better than one that was held back."""
+        if not self.classes or not np.isfinite(outputs).all():
+            return 1.0
+        best = minimize_scalar(lambda k: self.loss(f32(k) * outputs), bounds=(0.15, 1.5), options={"xatol": 0.03})
+        return float(best.x)
 
     def constant(self) -> Floats:
         """Return the best outputs for a network that reads nothing."""
@@ -63,6 +77,3 @@ class Truth:
     @property
     def _total(self) -> float:
         return max(float(self.weights.sum()), 1e-30)
-
-    def _mean(self, values: np.ndarray) -> float:
-        return float(self.weights @ values) / self._total

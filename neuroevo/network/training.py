@@ -103,6 +103,8 @@ class Trainer:
             curve_l1=float(settings.curve_l1),
             dropout=float(settings.dropout),
             noise=float(settings.noise),
+            input_dropout=float(settings.input_dropout),
+            clip=float(settings.clip if settings.clip and not examples.targets.classes else 1e30),
         )
 
     @property

@@ -2,10 +2,11 @@
 
 import logging
 import queue
+import sys
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from logging.handlers import QueueHandler
+from contextlib import ExitStack, closing, contextmanager, suppress
+from logging.handlers import BufferingHandler, QueueHandler
 from pathlib import Path
 from typing import Any
 
@@ -16,16 +17,35 @@ _FORMAT = "%(asctime)s %(levelname)-7s %(processName)s[%(process)d] %(name)s: %(
 
 
 @contextmanager
-def log_to(path: Path) -> Iterator[None]:
-    """Append the package's records, from DEBUG up, to `path`. Other handlers see no more than they did before."""
+def log_to(path: Path, earlier: Iterable[logging.LogRecord] = ()) -> Iterator[None]:
+    """Append the `earlier` records to `path`, and then the package's."""
+    with closing(_RunLog(_LogFile(path, encoding="utf-8", errors="backslashreplace"))) as handler:
+        for record in earlier:
+            handler.handle(record)
+        with _listening(handler):
+            yield
+
+
+@contextmanager
+def noting() -> Iterator[list[logging.LogRecord]]:
+    """Yield a list that gathers the package's records, for a log that cannot be opened yet."""
+    handler = BufferingHandler(sys.maxsize)
+    with _listening(handler):
+        yield handler.buffer
+
+
+@contextmanager
+def _listening(handler: logging.Handler) -> Iterator[None]:
+    """Give `handler` the package's records, from DEBUG up. Other handlers see no more than they did before."""
     level, ours = PACKAGE_LOGGER.getEffectiveLevel(), logging.Filter(PACKAGE_LOGGER.name)
 
     def as_before(record: logging.LogRecord) -> bool:
         return record.levelno >= level or not ours.filter(record)
 
     with ExitStack() as undo:
-        handler = _RunLog(_LogFile(path, encoding="utf-8", errors="backslashreplace"))
-        undo.callback(handler.close)
+        if not PACKAGE_LOGGER.hasHandlers() and logging.lastResort:  # which would have shown the warnings
+            PACKAGE_LOGGER.addHandler(logging.lastResort)
+            undo.callback(PACKAGE_LOGGER.removeHandler, logging.lastResort)
         for other in (*PACKAGE_LOGGER.handlers, *logging.root.handlers):
             other.addFilter(as_before)
             undo.callback(other.removeFilter, as_before)

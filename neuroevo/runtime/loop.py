@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from neuroevo.config import Budget
+from neuroevo.errors import RunError
 from neuroevo.evolution.jobs import Job, Result
 from neuroevo.evolution.outcome import outcome
 from neuroevo.evolution.search import Search
@@ -22,19 +23,19 @@ _POLISH_SHARE, _POLISH_SECONDS = 0.1, 1.0
 """The part of a time budget that is kept for `backprop: final`."""
 
 
-class SearchError(RuntimeError):
-    """The search found no network."""
-
-
 @dataclass
 class Clock:
     """Searching time, in total across resumes."""
 
     before: float = 0.0
     started: float = field(default_factory=time.monotonic)
+    stopped: float | None = None
 
     def __call__(self) -> float:
-        return self.before + time.monotonic() - self.started
+        return self.before + (self.stopped or time.monotonic()) - self.started
+
+    def stop(self) -> None:
+        self.stopped = time.monotonic()
 
 
 @dataclass
@@ -71,7 +72,7 @@ class Loop:
         state = self.search.state
         if not state.front:
             if state.failures >= 2 * self.task.settings.population:
-                raise SearchError(f"All {state.failures} networks failed. The first failure:\n{state.first_failure}")
+                raise RunError(f"All {state.failures} networks failed. The first failure:\n{state.first_failure}")
             return None
         if self.interrupted():
             return "signal"

@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from queue import Empty, PriorityQueue
 from typing import Any, Generic, TypeVar
 
+from neuroevo.errors import RunError
 from neuroevo.runtime.worker_process import Bytes, WorkerProcess, pack_function, pack_job, unpack_reply
 
 Job = TypeVar("Job")
@@ -32,7 +33,7 @@ _MAX_FAILED_STARTS = 5
 logger = logging.getLogger(__name__)
 
 
-class WorkerError(RuntimeError):
+class WorkerError(RunError):
     """Workers keep dying or hanging, so that replacing them once more would not help."""
 
 

@@ -12,7 +12,7 @@ from neuroevo.network.compiled import Ints
 Fold = tuple[Ints, Ints]
 """The rows to train on, and the rows to validate on."""
 
-_FOLDS = 5
+_FOLDS = 10
 _LARGE, _LARGE_SHARE, _MOST_VALIDATION_ROWS = 8_000, 0.1, 20_000
 
 
@@ -29,7 +29,7 @@ class Folding:
     def __call__(self, rng: Generator) -> list[Fold]:
         rows, share = np.arange(len(self.strata)), self.share
         units = len(rows) if self.groups is None else len(pd.unique(self.groups))
-        if share == 0 or (share is None and len(rows) < 2 * _FOLDS):
+        if share == 0 or (share is None and len(rows) < _FOLDS):
             return [(rows, rows)]
         if share is None and len(rows) >= _LARGE:
             share = min(_LARGE_SHARE, _MOST_VALIDATION_ROWS / len(rows))
@@ -37,5 +37,5 @@ class Folding:
             count = max(2, min(_FOLDS, units))
             fold_of = assign_folds(count, rng, self.strata, self.groups)
             return [(rows[fold_of != fold], rows[fold_of == fold]) for fold in range(count)]
-        held = hold_out(share or 1 / _FOLDS, rng, self.strata, self.groups, self.times)
+        held = hold_out(share or 0.2, rng, self.strata, self.groups, self.times)
         return [(rows[~held], rows[held])]

@@ -5,15 +5,15 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from itertools import pairwise
 
 import numpy as np
 from numpy.random import Generator
 
 from neuroevo.config import Search
 from neuroevo.evolution.cma import generation_work, tune
-from neuroevo.evolution.jobs import Candidate, Job, Lecture, Race, Result, Trial
+from neuroevo.evolution.jobs import Candidate, Job, Lecture, Result, Trial
+from neuroevo.evolution.racing import keeps_up
 from neuroevo.evolution.space import Space
 from neuroevo.network.backward import Targets
 from neuroevo.network.compiled import Floats, Ints, f32
@@ -28,10 +28,9 @@ from neuroevo.tasks.practice import practice_count, practice_rows
 
 log = logging.getLogger(__name__)
 
-_TRIAL_SHARE = 0.2
-"""The share of the ensemble that a racing network is tried at."""
-_SLACK = 0.03
-_MIX_SLACK = 0.0
+_HEATS = (1, 2, 3, 5)
+"""The numbers of folds after which a network may be dropped."""
+_LARGEST_OUTPUT = 1e15
 _TRAINING_SAMPLE = 1000
 
 
@@ -86,40 +85,38 @@ class Supervised:
 
     def _trial(self, job: Trial, stop: Stop) -> Result | None:
         split, proposal, work = self._split(job.era), job.proposal, 0.0
-        outputs = np.empty_like(split.truth.values)
-        genomes, losses = [], []
         fit, price = (train, step_work) if job.backprop else (tune, generation_work)
+        genomes, outputs = [], split.truth.values[:0]
         for fold, (_, held_out) in enumerate(split.folds):
             rng = np.random.default_rng([self.seed, job.number, fold])
-            genome = (
-                proposal.genomes[fold] if proposal.inherits else reset(proposal.genomes[0], self.space.outputs, rng)
-            )
-            work += genome.training.steps * price(genome) + predict_work(genome, len(held_out)) + SETUP_WORK
-            trained = fit(genome, self._examples(job, fold), rng, stop)
+            start = proposal.genomes[fold] if proposal.inherits else reset(proposal.genomes[0], self.space.outputs, rng)
+            work += start.training.steps * price(start) + predict_work(start, len(held_out)) + SETUP_WORK
+            trained = fit(start, self._examples(job, fold), rng, stop)
             if stop():
                 return None
-            span = slice(split.ends[fold] - len(held_out), split.ends[fold])
             if trained is not None:
                 genomes.append(tidy(trained, self.grid, self.space.settings.hidden_layers[0]))
-                outputs[span] = predict(genomes[-1], self.grid, self.rows, held_out)
-                losses.append(split.truth[span].loss(outputs[span]))
-            if trained is None or not np.isfinite(losses[-1]):
+                outputs = np.vstack([outputs, predict(genomes[-1], self.grid, self.rows, held_out)])
+            if trained is None or not np.abs(outputs).max() < _LARGEST_OUTPUT:
                 log.debug("Trial %d (%s) diverged", job.number, proposal.operator)
                 return Result(work, failure="Training diverged.")
-            if (
-                job.race
-                and fold < self.folds - 1
-                and not _keeps_up(job.race, genomes, losses, outputs, split.truth[: span.stop])
-            ):
-                return Result(work)
-        return Result(work, self._candidate(job, genomes, np.array(losses), outputs))
+            if job.race and len(genomes) in _HEATS and len(genomes) < self.folds:
+                truth = split.truth[: len(outputs)]
+                if not keeps_up(job.race, genomes, f32(truth.calibration(outputs)) * outputs, truth):
+                    return Result(work)
+        return Result(work, self._candidate(job, genomes, outputs))
 
-    def _candidate(self, job: Trial, genomes: list[Genome], losses: np.ndarray, outputs: Floats) -> Candidate:
+    def _candidate(self, job: Trial, genomes: list[Genome], outputs: Floats) -> Candidate:
         split, proposal = self._split(job.era), job.proposal
+        calibration = split.truth.calibration(outputs)
+        outputs = f32(calibration) * outputs
+        spans = [slice(start, end) for start, end in pairwise([0, *split.ends])]
+        losses = np.array([split.truth[span].loss(outputs[span]) for span in spans])
         # Folds differ in how hard they are, so each network is judged beside the best one's on its own fold.
         shown = int(np.argmin(losses / (job.race.fold_losses[-1] + 1e-12))) if job.race else 0
         sample = split.folds[shown][0]
         sample = np.ascontiguousarray(sample[:: 1 + len(sample) // _TRAINING_SAMPLE])
+        fitted = f32(calibration) * predict(genomes[shown], self.grid, self.rows, sample)
         candidate = Candidate(
             number=job.number,
             era=job.era,
@@ -128,11 +125,12 @@ class Supervised:
             genes=proposal.genes,
             genomes=tuple(genomes),
             shown=shown,
+            calibration=calibration,
             outputs=outputs,
             fold_losses=losses,
             loss=split.truth.loss(outputs),
             standard_error=split.truth.standard_error(outputs),
-            training_loss=Truth.of(self.targets, sample).loss(predict(genomes[shown], self.grid, self.rows, sample)),
+            training_loss=Truth.of(self.targets, sample).loss(fitted),
         )
         log.debug("Trial %d (%s): size %d, loss %.5g", job.number, proposal.operator, candidate.size, candidate.loss)
         return candidate
@@ -176,15 +174,3 @@ class Supervised:
         return self._splits[era]
 
 
-def _keeps_up(race: Race, genomes: list[Genome], losses: list[float], outputs: Floats, truth: Truth) -> bool:
-    """Whether, on the folds so far, a network is near the front at its size or would improve the ensemble."""
-    done, rows = len(losses), len(truth.values)
-    rivals = race.fold_losses[race.sizes <= genomes[0].size]
-    if not len(rivals) or sum(losses) <= (1 + _SLACK / done) * rivals[-1, :done].sum():
-        return True
-    if race.ensemble is None:
-        return False
-    ensemble = race.ensemble[:rows]
-    return truth.loss(ensemble + f32(_TRIAL_SHARE) * (outputs[:rows] - ensemble)) < (
-        1 + _MIX_SLACK / done
-    ) * truth.loss(ensemble)

@@ -47,6 +47,12 @@ class Labelled:
         extras = (None if column is None else column[rows] for column in (self.weights, self.groups, self.times))
         return Labelled(self.inputs.iloc[rows], self.labels.iloc[rows], *extras)
 
+    def weighty(self) -> Labelled:
+        """Return the rows whose weight is not zero."""
+        if self.weights is not None and not self.weights.any():
+            raise InputError("All weights are zero. Give some rows a weight above zero.")
+        return self if self.weights is None or self.weights.all() else self[np.flatnonzero(self.weights)]
+
 
 class Table:
     """Training rows made ready for a search, and the way from its outcome to a model."""
@@ -61,8 +67,10 @@ class Table:
         categorical: Sequence[str] = (),
         class_weight: ClassWeight = None,
         validation: float | None = None,
+        reading: dict[str, Any] | None = None,
     ) -> None:
-        self.target, self.settings, self.seed = target, settings, seed
+        self.target, self.settings, self.seed, self.reading = target, settings, seed, reading or {}
+        self.metric = "RMSE" if target.problem == "regression" else "log loss"
         self.encoder = Encoder.fit(rows.inputs, categorical=categorical)
         matrix, labels = self.encoder.transform(rows.inputs), target.encode(rows.labels)
         for column in giveaways(matrix, self.encoder, labels, target):
@@ -91,6 +99,7 @@ class Table:
             outcome.weights,
             self.reported(outcome.loss),
             selected="best" if self.settings.max_parameters else "ensemble",
+            reading=self.reading,
         )
 
     def refit(self, model: Model, parts: Sequence[Labelled]) -> Model:
@@ -114,7 +123,7 @@ class Table:
     def _network(self, candidate: Candidate) -> Network:
         loss = self.reported(candidate.loss)
         error = self.reported(candidate.loss + candidate.standard_error) - loss
-        return Network(candidate.network, loss, error, self.reported(candidate.training_loss))
+        return Network(candidate.network.scaled(candidate.calibration), loss, error, self.reported(candidate.training_loss))
 
     def _targets(self, labels: np.ndarray, row_weights: np.ndarray | None) -> Targets:
         weights = np.ones(len(labels)) if row_weights is None else row_weights
@@ -137,7 +146,7 @@ def checked_weights(weights: Any, name: str) -> np.ndarray:
 
 def _unit_mean(weights: np.ndarray) -> Floats:
     if not weights.any():
-        raise InputError("All weights are zero. Give some rows a weight above zero.")
+        raise InputError("All class weights are zero. Give some class a weight above zero.")
     return (weights / weights.mean()).astype(f32)
 
 

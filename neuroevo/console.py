@@ -1,0 +1,152 @@
+"""What the command line shows: messages, progress and results."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from neuroevo.runner import Run
+
+_LINE_SECONDS = 10.0, 600.0
+"""Without a terminal, progress lines come ever more rarely, between these intervals."""
+_FRONT_ROWS = 16
+
+
+def console(*, stderr: bool = False) -> Console:
+    """Return a console on which users' text is never taken for markup."""
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+@contextmanager
+def messages() -> Iterator[Callable[[dict[str, Any]], None]]:
+    """Show the package's messages on standard error, and yield the function that shows progress there."""
+    errors, logger = console(stderr=True), logging.getLogger("neuroevo")
+    handler = _Handler(errors)
+    with ExitStack() as undo:
+        undo.callback(logger.setLevel, logger.level)
+        undo.callback(logger.removeHandler, handler)
+        logger.setLevel(logging.INFO)
+        logger.addHandler(handler)
+        yield _bar(errors, undo) if errors.is_terminal else _lines(errors)
+
+
+class _Handler(logging.Handler):
+    def __init__(self, errors: Console) -> None:
+        super().__init__(logging.INFO)
+        self.errors = errors
+
+    def emit(self, record: logging.LogRecord) -> None:
+        warns = record.levelno >= logging.WARNING
+        self.errors.print("Warning: " * warns + record.getMessage(), style="yellow" if warns else None, soft_wrap=True)
+
+
+def _bar(errors: Console, undo: ExitStack) -> Callable[[dict[str, Any]], None]:
+    from rich.progress import BarColumn, Progress, TextColumn
+
+    bar = Progress(
+        BarColumn(12), TextColumn("{task.description}"), console=errors, transient=True, refresh_per_second=4
+    )
+    task = bar.add_task("", total=None)
+
+    def show(progress: dict[str, Any]) -> None:
+        bar.update(task, total=progress["done"] and 1, completed=progress["done"], description=describe(progress))
+        if not bar.live.is_started:
+            undo.enter_context(bar)
+
+    return show
+
+
+def _lines(errors: Console) -> Callable[[dict[str, Any]], None]:
+    began = due = time.monotonic()
+
+    def show(progress: dict[str, Any]) -> None:
+        nonlocal due
+        if (now := time.monotonic()) >= due:
+            due = now + min(max((now - began) / 4, _LINE_SECONDS[0]), _LINE_SECONDS[1])
+            errors.print(f"Generation {progress['generation']}: {describe(progress)}", soft_wrap=True)
+
+    return show
+
+
+def describe(progress: dict[str, Any]) -> str:
+    """Return progress in one line."""
+    left = progress["seconds_left"]
+    clock = f"{_duration(left)} left" if left and progress["generation"] else f"{_duration(progress['seconds'])} so far"
+    best = f"best {progress['metric']} {number(progress['best_loss'])} at size {progress['best_size']:,}"
+    return f"{clock}, {best}, ensemble {number(progress['ensemble_loss'])}"
+
+
+def show_run(run: "Run") -> None:
+    """Print how a run ended, its front and its scores."""
+    if "scores" in run.summary:
+        show_front(run.front, run.summary)
+    show_status(run.folder, False, run.summary)
+
+
+def show_status(folder: Path, running: bool, summary: dict[str, Any]) -> None:
+    """Print how far a run has come."""
+    if "scores" in summary and not running:
+        show_scores(summary)
+    if running:
+        state = "is running"
+    elif summary.get("status") == "finished":
+        state = f"is finished: it reached its limit of {summary['stopped_by']}"
+    else:
+        state = f"was stopped before its end. `neuroevo resume {folder}` goes on with it"
+    lines = [f"The run in {folder} {state}."]
+    if search := summary.get("search"):
+        counts = f"{search['evaluations']:,} networks tried, {search['failures']:,} failed, work {search['work']}"
+        lines += [f"Generation {search['generation']:,}: {counts}.", describe(search) + "."]
+    console().print("\n".join(lines), soft_wrap=True)
+
+
+def show_front(front: "pd.DataFrame", summary: dict[str, Any]) -> None:
+    """Print the front, thinned if it is long."""
+    marks = {of["row"]: name for name, of in reversed(summary["scores"].items()) if of.get("row") is not None}
+    losses = [column for column in ("validation_loss", "test_loss") if column in front]
+    table = _table(
+        f"The front ({summary['metric']})", "row", "size", "hidden units", "inputs", *(c[:-5] for c in losses), ""
+    )
+    for row, of in front.iterrows():
+        if row in marks or row % -(-len(front) // _FRONT_ROWS) == 0:
+            cells = (row, f"{of['size']:,}", of["units"] or "none", of["inputs"], *(number(of[c]) for c in losses))
+            table.add_row(*map(str, cells), marks.get(row, ""))
+    console().print(table)
+
+
+def show_scores(summary: dict[str, Any]) -> None:
+    """Print the scores of the models beside those of the baselines."""
+    scores, metric = summary["scores"], summary["metric"]
+    tests = list(next(iter(scores.values())).get("test", ()))
+    title = f"Scores on {summary['rows']['test']:,} test rows" if tests else "No test rows were held out"
+    table = _table(title, "model", "size", "validation", *(metric if name == "loss" else name for name in tests))
+    for name, of in scores.items():
+        own = (f"{of['size']:,}", number(of["validation_loss"])) if "size" in of else ("", "")
+        table.add_row(name, *own, *(number(of["test"][test]) for test in tests))
+    console().print(table)
+
+
+def number(value: float) -> str:
+    """Return about four significant digits."""
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:#.4g}"
+
+
+def _table(title: str, *headers: str) -> Table:
+    table = Table(title=title, title_justify="left", title_style="bold", box=box.SIMPLE_HEAD, pad_edge=False)
+    for header in headers:
+        table.add_column(header, justify="left" if header in ("", "model") else "right")
+    return table
+
+
+def _duration(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds)))

@@ -1,0 +1,47 @@
+"""Saving and loading a model."""
+
+import os
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from neuroevo.archive import read_archive, write_archive
+from neuroevo.data.encoding import Encoder
+from neuroevo.data.target import Target
+from neuroevo.errors import InputError
+from neuroevo.files import replacing
+from neuroevo.model.fitted import Model, Network
+from neuroevo.network.genome import Genome, Training
+from neuroevo.network.grid import Grid
+from neuroevo.network.invariants import check_genome, check_grid
+
+MODEL_FILE = "model.npz"
+
+
+def save(model: Model, path: str | os.PathLike[str]) -> None:
+    """Write a model to a file, whole or not at all."""
+    content = {field.name: getattr(model, field.name) for field in fields(model)}
+    with replacing(Path(path)) as file:
+        write_archive(file, "model", content | {"encoder": model.encoder.to_json(), "target": model.target.to_json()})
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Return the model in a file or a run folder. Loading runs no code from the file."""
+    path = Path(path)
+    if path.is_dir() and not (path / MODEL_FILE).exists():
+        raise InputError(f"{path} holds no {MODEL_FILE}. Name a run folder whose search has begun, or a model file.")
+    return read_archive(
+        path / MODEL_FILE if path.is_dir() else path, "model", (Grid, Network, Genome, Training), _build
+    )
+
+
+def _build(content: dict[str, Any]) -> Model:
+    content |= {"encoder": Encoder.from_json(content["encoder"]), "target": Target.from_json(content["target"])}
+    model = Model(**content)
+    check_grid(model.grid, model.encoder.levels)
+    outputs = len(model.target.classes) if model.target.problem == "multiclass" else 1
+    for genome in (*model.members, *(network.genome for network in model.networks)):
+        check_genome(genome, model.grid, outputs)
+    if model.weights.shape != (len(model.members),):
+        raise ValueError("inconsistent ensemble")
+    return model.select(model.selected)

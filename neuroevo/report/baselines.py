@@ -1,0 +1,60 @@
+"""Plain models, trained on the same rows, that a network has to beat to be worth having."""
+
+import logging
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from sklearn.compose import make_column_transformer
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.preprocessing import OneHotEncoder
+
+from neuroevo.tasks.table import Labelled, Table
+
+log = logging.getLogger(__name__)
+
+MAX_ROWS = 20_000
+_MAX_LEVELS = 50
+
+# For each baseline: a classifier and a regressor, given a seed and a number of cores.
+BASELINES: dict[str, Callable[[int, int], tuple[Any, Any]]] = {
+    "constant": lambda seed, cores: (DummyClassifier(), DummyRegressor()),
+    "linear": lambda seed, cores: (LogisticRegression(max_iter=500), Ridge()),
+    "random forest": lambda seed, cores: (
+        RandomForestClassifier(n_jobs=cores, random_state=seed),
+        RandomForestRegressor(max_features=1 / 3, n_jobs=cores, random_state=seed),
+    ),
+}
+
+
+def baseline_estimates(task: Table, test: Labelled, cores: int) -> Iterator[tuple[str, np.ndarray]]:
+    """Yield each baseline's name, and its amounts or chances for the test rows."""
+    target, matrix, targets = task.target, task.problem.matrix, task.problem.targets
+    rows = np.random.default_rng(task.seed).permutation(len(matrix))[:MAX_ROWS]
+    if len(matrix) > MAX_ROWS:
+        log.info("The baselines train on %s of the %s training rows.", f"{MAX_ROWS:,}", f"{len(matrix):,}")
+    regression = target.problem == "regression"
+    labels = targets.values[rows, 0] if regression else targets.index[rows]
+    levels = np.flatnonzero(task.encoder.levels)
+    one_hot = OneHotEncoder(handle_unknown="infrequent_if_exist", max_categories=_MAX_LEVELS, sparse_output=False)
+    fill = SimpleImputer(strategy="constant", fill_value=0, add_indicator=True, keep_empty_features=True)
+    encode = make_column_transformer((one_hot, levels), remainder=fill)
+    learnable = matrix.shape[1] > 0 and len(np.unique(labels)) > 1
+    inputs = encode.fit_transform(matrix[rows]) if learnable else matrix[rows]
+    queries = encode.transform(task.encoder.transform(test.inputs)) if learnable else np.empty((len(test), 0))
+
+    for name in BASELINES if learnable else ["constant"]:
+        model = BASELINES[name](task.seed % 2**32, cores)[regression]
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            model.fit(inputs, labels, sample_weight=targets.weights[rows])
+        if regression:
+            yield name, target.mean + target.scale * model.predict(queries).astype(float)
+        else:
+            chances = np.zeros((len(test), len(target.classes)))
+            chances[:, model.classes_] = model.predict_proba(queries)
+            yield name, chances

@@ -1,0 +1,58 @@
+"""Plots. Each takes and returns an `Axes`, and needs no screen."""
+
+from collections.abc import Mapping
+from itertools import cycle
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+from neuroevo.files import replacing
+
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+"""Okabe and Ito's, which colour-blind readers can tell apart."""
+
+
+def plot_course(history: pd.DataFrame, ax: Axes | None = None, metric: str = "loss") -> Axes:
+    """Draw the validation loss of the best network and of the ensemble against work."""
+    ax = ax or new_axes()
+    for column, label in (("best_loss", "best network"), ("ensemble_loss", "ensemble")):
+        ax.plot(history["work"], history[column], marker="." if len(history) < 40 else None, label=label)
+    ax.set(title="The course of the search", xlabel="work (about a second of one core)", ylabel=f"validation {metric}")
+    ax.set_xlim(left=0)
+    ax.legend(frameon=False)
+    return ax
+
+
+def plot_front(
+    front: pd.DataFrame, ax: Axes | None = None, metric: str = "loss", levels: Mapping[str, float] | None = None
+) -> Axes:
+    """Draw loss against size, with a line at each of `levels`: the test losses of other models."""
+    ax = ax or new_axes()
+    sizes = front["size"].clip(lower=1)
+    ax.step(sizes, front["validation_loss"], where="post", marker="o", markersize=4, label="validation")
+    if "test_loss" in front:
+        ax.plot(sizes, front["test_loss"], "s", markersize=4, label="test")
+    for (name, loss), colour, dashes in zip((levels or {}).items(), cycle(COLOURS[2:]), cycle(("--", ":", "-."))):
+        ax.axhline(loss, color=colour, linestyle=dashes, linewidth=1.2, label=f"{name}, test")
+    ax.set(title="The best network of each size", xlabel="size (fitted weights)", ylabel=metric, xscale="log")
+    ax.xaxis.set_major_formatter(EngFormatter(sep=""))
+    ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    return ax
+
+
+def new_axes() -> Axes:
+    """Return axes in the look that all plots share."""
+    ax = Figure(figsize=(8, 4.5), dpi=120, layout="constrained").subplots()
+    ax.set_prop_cycle(color=COLOURS)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(color="0.92")
+    return ax
+
+
+def save_plot(ax: Axes, path: Path) -> None:
+    """Save as PNG or SVG, by the suffix."""
+    with replacing(path) as file:
+        ax.figure.savefig(file, format=path.suffix[1:])  # type: ignore[union-attr]

@@ -1,0 +1,49 @@
+"""What a finished run reports: test scores beside baselines, the front, and plots."""
+
+from typing import Any
+
+import pandas as pd
+
+from neuroevo.files import writing
+from neuroevo.model.fitted import Model
+from neuroevo.report.baselines import baseline_estimates
+from neuroevo.report.plots import plot_course, plot_front, save_plot
+from neuroevo.report.scores import score
+from neuroevo.runtime.folder import Folder
+from neuroevo.tasks.table import Labelled, Table
+
+
+def assess(model: Model, task: Table, test: Labelled | None, cores: int) -> tuple[pd.DataFrame, dict]:
+    """Return the front with its test losses, and the size and scores of each choice of model and of the baselines."""
+    front, scores = model.front.copy(), {}
+    names = ["best", "compact"] if task.settings.max_parameters else ["ensemble", "best", "compact"]
+    for name in names:
+        row = (chosen := model.select(name)).row
+        loss = model.validation_loss if row is None else model.networks[row].validation_loss
+        scores[name] = {"row": row, "size": chosen.size, "validation_loss": loss}
+    if test is None:
+        return front, scores
+    matrix = model.encoder.transform(test.inputs)
+
+    def tested(selection: Any) -> dict[str, float]:
+        return score(model.select(selection).estimate(matrix), test, task.target)
+
+    for name in names:
+        scores[name]["test"] = tested(name)
+    front["test_loss"] = [tested(row)["loss"] for row in front.index]
+    for name, estimates in baseline_estimates(task, test, cores):
+        scores[name] = {"test": score(estimates, test, task.target)}
+    return front, scores
+
+
+def write_plots(folder: Folder, front: pd.DataFrame, summary: dict[str, Any]) -> None:
+    metric = summary["metric"]
+    recorded = [pd.read_csv(folder.history)] if folder.history.stat().st_size else []
+    history = pd.concat([*recorded, pd.DataFrame([summary["search"]])[["work", "best_loss", "ensemble_loss"]]])
+    others = {
+        name: of["test"]["loss"] for name, of in summary["scores"].items() if "test" in of and of.get("row") is None
+    }
+    with writing(folder.plots):
+        folder.plots.mkdir(exist_ok=True)
+    save_plot(plot_course(history, metric=metric), folder.plots / "course.png")
+    save_plot(plot_front(front, metric=metric, levels=others), folder.plots / "front.png")

@@ -1,0 +1,90 @@
+"""The run folder: its files, and the lock that keeps a second run out. Light enough for `status` to import."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from neuroevo.errors import InputError
+from neuroevo.files import UNFINISHED, write_text, writing
+
+_LOCK = ".lock"
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.experiment = path / "experiment.yaml"
+        self.history = path / "history.csv"
+        self.front = path / "front.csv"
+        self.summary = path / "summary.json"
+        self.model = path / "model.npz"
+        self.log = path / "run.log"
+        self.checkpoints = path / "checkpoint"
+        self.plots = path / "plots"
+
+    @classmethod
+    def new(cls, name: str) -> "Folder":
+        """Return a folder under `results` that does not exist yet."""
+        stem, number = f"{name}-{datetime.now():%Y%m%d-%H%M%S}", 1
+        path = Path("results", stem)
+        while path.exists():
+            path = path.with_name(f"{stem}-{(number := number + 1)}")
+        return cls(path)
+
+    @classmethod
+    def of_run(cls, path: Path) -> "Folder":
+        """Return the folder of a run that has begun."""
+        if not (folder := cls(path)).holds_run():
+            raise InputError(f"{path} is not a run folder. Name the folder that `neuroevo run` or `fit` made.")
+        return folder
+
+    def holds_run(self) -> bool:
+        """A user's own `experiment.yaml` does not make a run folder."""
+        return self.experiment.is_file() and (self.checkpoints.is_dir() or self.summary.is_file())
+
+    def require_usable(self) -> None:
+        """Refuse a folder that holds anything but a run."""
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path} is a file. Name a new or empty folder for the run.")
+        entries = [*self.path.glob("*"), *self.checkpoints.glob("*")]
+        foreign = [e for e in entries if e != self.checkpoints and e.name != _LOCK and e.suffix != UNFINISHED]
+        if foreign and not self.holds_run():
+            raise InputError(f"{self.path} holds other files, such as {foreign[0].name}. Name a new or empty folder.")
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Make the folder and hold it. The system drops the lock when its process ends, however that happens."""
+        lock = FileLock(self.checkpoints / _LOCK)
+        with writing(self.path):
+            self.checkpoints.mkdir(parents=True, exist_ok=True)
+            try:
+                lock.acquire(timeout=0.5)  # `is_running` holds it for an instant.
+            except Timeout:
+                raise InputError(f"Another process is running in {self.path}. Wait for it, or stop it first.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def is_running(self) -> bool:
+        try:
+            with FileLock(self.checkpoints / _LOCK, timeout=0):
+                return False
+        except OSError as error:  # Nothing can be running in a folder that cannot be written.
+            return isinstance(error, Timeout)
+
+    def write_summary(self, summary: dict[str, Any]) -> None:
+        write_text(self.summary, json.dumps(summary, indent=2, ensure_ascii=False) + "\n")
+
+    def read_summary(self) -> dict[str, Any]:
+        try:
+            return json.loads(self.summary.read_bytes())
+        except FileNotFoundError:
+            return {}
+        except ValueError:
+            raise InputError(f"{self.summary} is damaged. `neuroevo resume {self.path}` writes it again.") from None
