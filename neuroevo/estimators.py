@@ -2,6 +2,7 @@
 
 import signal
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any, Literal, Self
 
@@ -16,9 +17,10 @@ from neuroevo import config
 from neuroevo.data.target import Target
 from neuroevo.errors import InputError
 from neuroevo.evolution.search import Search
+from neuroevo.evolution.state import State
 from neuroevo.model.fitted import Model, Selection
 from neuroevo.network.warm_up import warm_up
-from neuroevo.runtime.history import History
+from neuroevo.evolution.history import History
 from neuroevo.runtime.loop import Clock, Loop
 from neuroevo.runtime.signals import deferred
 from neuroevo.runtime.workers import start_workers, worker_count
@@ -26,6 +28,25 @@ from neuroevo.tasks.table import ClassWeight, Labelled, Table, checked_weights
 
 _DEFAULTS = config.Search()
 _ARGUMENT_OF = {"time": "time_budget", "work": "work_budget"}
+
+
+@dataclass(frozen=True, eq=False)
+class _Progress:
+    """What a warm start goes on from."""
+
+    seed: int
+    settings: config.Search
+    fingerprint: str
+    seconds: float = 0.0
+    state: State = field(default_factory=State)
+    history: History = field(default_factory=History)
+
+    def continuing(self, earlier: "_Progress") -> "_Progress":
+        changed = [name for name, value in self.settings if value != getattr(earlier.settings, name)]
+        if changed or self.fingerprint != earlier.fingerprint:
+            what = ", ".join(changed) or "the rows or their weights"
+            raise InputError(f"A warm start goes on with the same search, but {what} changed. Set warm_start=False.")
+        return earlier
 
 
 class _NeuroEvo(BaseEstimator):
@@ -66,18 +87,19 @@ class _NeuroEvo(BaseEstimator):
         """Search for networks. Rows that share a value of `groups` are never split between training and validation."""
         budget, settings = self._settings()
         warm_up()
-        clock, seed = Clock(), self._seed()
-        rows = self._labelled(X, y, sample_weight, groups)
-        named = [self.categorical] if isinstance(self.categorical, str) else self.categorical or ()
-        categorical = [rows.inputs.columns[name] if isinstance(name, Integral) else name for name in named]
-        target = Target.fit(rows.labels, self._problem)
-        task = Table(rows.weighty(), target, settings, seed, categorical=categorical, class_weight=self.class_weight)
-        search, history = Search(task.problem, seed), History()
+        clock, earlier = Clock(), getattr(self, "_progress", None) if self.warm_start else None
+        seed = earlier.seed if earlier else self._seed()
+        task = self._task(self._labelled(X, y, sample_weight, groups), settings, seed)
+        progress = _Progress(seed, settings, task.problem.fingerprint())
+        if earlier:
+            progress = progress.continuing(earlier)
+        clock.before = progress.seconds
         with deferred(signal.SIGINT) as interruption, start_workers(task.problem, self._workers()) as workers:
-            loop = Loop(task, search, budget, clock, interruption)
-            self.stopped_by_ = loop.run(workers, lambda: history.follow(loop))
-            self._model, self.history_, self.work_ = loop.model(), history.frame(), search.state.work
-            self._search = search
+            loop = Loop(task, Search(task.problem, seed, progress.state), budget, clock, interruption)
+            self.stopped_by_ = loop.run(workers, lambda: progress.history.follow(progress.state, loop.record))
+            self._model = loop.model()
+        self.history_, self.work_ = pd.DataFrame(list(progress.history.logbook)), progress.state.work
+        self._progress = replace(progress, seconds=clock())
         interruption.pass_on()
         return self
 
@@ -100,6 +122,10 @@ class _NeuroEvo(BaseEstimator):
     def n_parameters_(self) -> int:
         """The size of what is selected."""
         return self.model_.size
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The search's state is many times the model's size, and is saved only if it will be wanted."""
+        return {name: value for name, value in super().__getstate__().items() if self.warm_start or name != "_progress"}
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
@@ -131,6 +157,12 @@ class _NeuroEvo(BaseEstimator):
             raise InputError(f"`n_jobs` must be a number of processes, or -1 for every core, not {self.n_jobs!r}.")
         count = int(self.n_jobs or 1)
         return count if count > 0 else max(1, worker_count(None) + 1 + count)
+
+    def _task(self, rows: Labelled, settings: config.Search, seed: int) -> Table:
+        named = [self.categorical] if isinstance(self.categorical, str) else self.categorical or ()
+        categorical = [rows.inputs.columns[name] if isinstance(name, Integral) else name for name in named]
+        target = Target.fit(rows.labels, self._problem)
+        return Table(rows.weighty(), target, settings, seed, categorical=categorical, class_weight=self.class_weight)
 
     def _labelled(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Labelled:
         if y is None:

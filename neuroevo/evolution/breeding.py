@@ -1,23 +1,26 @@
-"""The methods of search: each proposes the next network to train."""
+"""The ways to propose a network. Each is a function of a `Breeder`."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 from numpy.random import Generator
 
 from neuroevo.evolution import operators
 from neuroevo.evolution.jobs import Candidate, Proposal
-from neuroevo.evolution.space import ACCURATE, GRADIENT_FREE, SMALL, Genes, Prior, Space
+from neuroevo.evolution.operators import Operator
+from neuroevo.evolution.space import ACCURATE, GRADIENT_FREE, SHAPE, SMALL, UNDISTURBED, Genes, Prior, Scale, Space
 from neuroevo.evolution.state import Era
 from neuroevo.network.cost import step_work
 from neuroevo.network.genome import Genome
 
-SMALLEST, LARGEST = 8, 3000
+T = TypeVar("T")
+
+_SIZES = np.geomspace(2, 3000, 64)
 """The sizes that networks are pruned to."""
 _ENOUGH_EPOCHS, _ENOUGH_STEPS = 10, 1500
-_PUPIL_STEPS = 500, 3000
-UNDISTURBED = dict.fromkeys(("dropout", "input_dropout", "noise", "clip"), 0.0)
+_NEW_PUPIL_STEPS, _OLD_PUPIL_STEPS = Scale(400, 2500), Scale(200, 1500)
 
 
 @dataclass(frozen=True)
@@ -32,141 +35,160 @@ class Breeder:
     """Whether the proposal is meant for the front, and not for the ensemble."""
     rng: Generator
 
-    def uses(self, feature: str) -> bool:
-        return feature not in self.space.settings.without
-
     @property
     def prior(self) -> Prior:
         return GRADIENT_FREE if self.space.settings.backprop is not True else SMALL if self.small else ACCURATE
 
-    def pick(self, options: Sequence, weights: np.ndarray | None = None):  # type: ignore[no-untyped-def]  # noqa: ANN201
-        return options[self.rng.choice(len(options), p=None if weights is None else weights / weights.sum())]
+    def uses(self, part: str) -> bool:
+        return part not in self.space.settings.without
 
-    def parent(self) -> Candidate:
+    def pick(self, options: Sequence[T], weights: Sequence[float] | np.ndarray | None = None) -> T:
+        return options[
+            self.rng.choice(len(options), p=None if weights is None else np.divide(weights, np.sum(weights)))
+        ]
+
+    def member(self) -> Candidate:
         """Draw a parent for what it adds to the ensemble."""
-        return self.pick(self.era.ensemble.members, self.era.ensemble.weights + 1e-9)
+        return self.pick(self.era.ensemble.members, np.sqrt(self.era.ensemble.weights) + 1e-9)
 
-    def size(self) -> int:
-        """Draw a size to prune to, or 0 for none."""
-        limit = self.space.settings.max_parameters
-        if not self.small:
-            return 0
-        if limit and (self.rng.random() < 0.8 or not self.uses("pruning")):
+    def neighbour(self, size: int) -> Candidate:
+        """Draw a parent for its place on the front: the better of two whose sizes are near `size`, or a little above."""
+        wanted = np.log(size) + self.rng.uniform(-0.3, 0.8)
+        near = sorted([*self.era.population, *self.era.front], key=lambda c: abs(np.log1p(c.size) - wanted))[:4]
+        return min(self.pick(near), self.pick(near), key=lambda candidate: candidate.loss)
+
+    def size(self, *, informed: bool) -> int:
+        """Draw a size to aim at. If `informed`, sizes at which the front lags far behind larger networks are likelier."""
+        limit, front = self.space.settings.max_parameters, self.era.front
+        if limit and (self.rng.random() < 0.75 or limit <= _SIZES[0]):
             return limit
-        largest = min(limit or LARGEST, max([4 * SMALLEST, *(2 * c.size for c in self.era.front)]))
-        smallest = min(SMALLEST, largest)
-        return round(smallest * (largest / smallest) ** self.rng.random())
+        sizes = _SIZES[_SIZES <= (limit or np.inf)]
+        if not (informed and front):
+            return round(self.pick(sizes))
+        losses = np.array([front[0].loss, *(candidate.loss for candidate in front)])
+        at, above = (losses[np.searchsorted([c.size for c in front], k * sizes, "right")] for k in (1, 3))
+        lag = np.sqrt(at - above + 0.1 * (at - losses[-1]))
+        return round(self.pick(sizes, lag + 0.1 * lag.mean() + 1e-12))
 
-    def build(self, draw: Callable[[], Genes]) -> tuple[Genes, Genome]:
-        """Build a network from drawn genes, passing over those that the allowance would leave barely trained."""
+    def build(self, operator: str, draw: Callable[[], Genes]) -> Proposal:
+        """Propose an untrained network, passing over genes that the allowance would leave barely trained."""
         tried = []
         for _ in range(8):
             genome = self.space.build(genes := draw(), self.rng)
             enough = min(genome.training.steps, _ENOUGH_STEPS, _ENOUGH_EPOCHS * self.space.rows / genome.training.batch)
-            tried.append((enough * step_work(genome), genes, genome))
+            tried.append((enough * step_work(genome), Proposal(operator, genes, (genome,))))
             if tried[-1][0] <= self.allowance:
                 break
-        return min(tried, key=lambda attempt: attempt[0])[1:]
+        return min(tried, key=lambda attempt: attempt[0])[1]
 
-    def teach(self, proposal: Proposal, size: int) -> Proposal:
-        """Aim a proposal at a size, with the ensemble as its teacher if there is a lesson."""
-        taught = self.era.lesson is not None and self.small
-        settings = {"size": size} if self.uses("pruning") else {}
-        if taught:
-            low, high = _PUPIL_STEPS
-            settings["steps"] = max(round(low * (high / low) ** self.rng.random()), 0)
-        return replace(proposal, taught=taught, genomes=tuple(g.trained_with(**settings) for g in proposal.genomes))
+    def vary(self, parent: Candidate, changes: Sequence[Operator]) -> Proposal:
+        """Propose the parent's networks, changed alike. Each is pruned by its own weights, so that no fold leaks."""
+        space, seed = self.space, self.rng.integers(1 << 63)
+        genes = space.mutate(parent.genes, self.prior, self.rng) | (UNDISTURBED if self.small else {})
+        genes |= {name: parent.genes[name] for name in SHAPE}
+        genomes, name = parent.genomes, "train_on"
+        for change in changes:
+            changed = tuple(change(genome, space.grid, np.random.default_rng(seed)) for genome in genomes)
+            if all(map(space.allows, changed)) and changed != genomes:
+                genomes, name = changed, change.__name__
+        mates = [m for m in self.era.population if m is not parent and operators.same_shape(m.network, parent.network)]
+        if not changes and mates and self.uses("crossover") and self.rng.random() < 0.4:
+            pairs = zip(genomes, self.pick(mates).genomes, strict=True)
+            genomes = tuple(operators.cross_weights(own, other, np.random.default_rng(seed)) for own, other in pairs)
+            name = "cross_weights"
+        genomes = tuple(replace(genome, training=space.training(genes)) for genome in genomes)
+        if not self.uses("inheritance"):
+            return Proposal(name, genes, genomes[:1])
+        return Proposal(name, genes, genomes, inherits=True, parent=parent.number)
+
+    def aim(self, proposal: Proposal, size: int, steps: Scale | None = None) -> Proposal:
+        """Have a proposal pruned to a size. Given `steps`, it learns from the ensemble, if a lesson is ready."""
+        if self.uses("pruning"):
+            proposal = proposal.trained_with(size=size)
+        if steps is None or self.era.lesson is None:
+            return proposal
+        return replace(proposal, taught=True).trained_with(steps=round(steps.draw(self.rng) * (1 + size / 300) ** 0.5))
+
+
+def start(breeder: Breeder) -> Proposal:
+    """The first network of a search: as few hidden layers as are allowed, no curves, and within any limit of size."""
+    genes = breeder.space.draw(SMALL, breeder.rng) | {"depth": 0, "bins": 0.0, "epochs": 30.0}
+    genome = breeder.space.build(genes, breeder.rng)
+    return Proposal("draw", genes, (genome,)).trained_with(size=breeder.space.settings.max_parameters or 0)
+
+
+def found(breeder: Breeder) -> Proposal:
+    """The era's next founder, untrained. Whatever luck it had with earlier folds stays behind."""
+    genes = breeder.era.founders.pop()
+    return Proposal("found", genes, (breeder.space.build(genes, breeder.rng),))
 
 
 def draw(breeder: Breeder) -> Proposal:
-    """Propose a network that owes nothing to any other."""
-    genes, genome = breeder.build(lambda: breeder.space.draw(breeder.prior, breeder.rng))
-    return Proposal("draw", genes, (genome.trained_with(size=breeder.size() * breeder.uses("pruning")),))
+    """A network that owes nothing to any other."""
+    proposal = breeder.build("draw", lambda: breeder.space.draw(breeder.prior, breeder.rng))
+    return breeder.aim(proposal, breeder.size(informed=False)) if breeder.small else proposal
 
 
 def recombine(breeder: Breeder) -> Proposal:
-    """Propose an untrained network with the mutated genes of one or two members of the ensemble."""
-    space, rng, genes = breeder.space, breeder.rng, breeder.parent().genes
-    crossed = breeder.uses("crossover") and rng.random() < 0.5
-    if crossed:
-        genes = space.cross(genes, breeder.parent().genes, rng)
-    elif rng.random() < ENLARGE:
-        genes = genes | {"width": min(genes["width"] * rng.uniform(1.2, 2), 512), "epochs": genes["epochs"] * rng.uniform(1, 2), "depth": genes["depth"] + (rng.random() < .3)}
-    genes, genome = breeder.build(lambda: space.mutate(genes, breeder.prior, rng))
-    return Proposal("cross_genes" if crossed else "mutate_genes", genes, (genome,))
+    """An untrained network with the mutated genes of one or two members of the ensemble."""
+    space, rng, genes, name = breeder.space, breeder.rng, breeder.member().genes, "mutate_genes"
+    if breeder.uses("crossover") and rng.random() < 0.5:
+        genes, name = space.cross(genes, breeder.member().genes, rng), "cross_genes"
+    return breeder.build(name, lambda: space.mutate(genes, breeder.prior, rng))
+
+
+def enlarge(breeder: Breeder) -> Proposal:
+    """A member of the ensemble, built anew with many times the effort: wider, sometimes deeper, and trained longer."""
+    space, rng = breeder.space, breeder.rng
+    genes = min(breeder.member(), breeder.member(), key=lambda candidate: candidate.loss).genes
+    genes = space.mutate(genes, breeder.prior, rng, changes=2)
+    genes["depth"] = min(
+        genes["depth"] + int(rng.random() < 0.3 or not genes["depth"]), space.settings.hidden_layers[1]
+    )
+    for name, most in (("dropout", 0.15), ("noise", 0.25)):  # More weights need more holding back.
+        genes[name] = max(genes[name], rng.uniform(-most / 2, most))
+    genome = space.build(genes, rng)
+    factor = np.clip(breeder.allowance / (genome.training.steps * step_work(genome)), 1.5, MOSTF)
+    wider = factor ** (rng.uniform(*WID) / 2)
+    genes |= {
+        "width": min(genes["width"] * wider, operators.MAX_WIDTH),
+        "epochs": genes["epochs"] * factor / wider**1.5,
+    }
+    return Proposal("enlarge", genes, (space.build(genes, rng),))
+
+
+MOSTF, WID = 16, (0.4, 1.3)
 
 
 def inherit(breeder: Breeder) -> Proposal:
-    """Propose a member of the ensemble, varied, to go on training."""
-    pruning = operators.PRUNING if breeder.uses("pruning") else ()
-    choices = (*operators.GROWTH[:2], *pruning, *operators.RESHAPING, *[operators.perturb_weights] * 2, *[None] * 4)
-    parent = breeder.parent()
-    return _vary(breeder, parent, [breeder.pick(choices)])
+    """A member of the ensemble, which goes on training, often after a change."""
+    changes = [operators.add_units, operators.add_layer, *operators.RESHAPING, operators.perturb_weights]
+    changes += operators.PRUNING if breeder.uses("pruning") else ()
+    parent = breeder.member()
+    parent = replace(parent, genes=parent.genes | {"epochs": parent.genes["epochs"] * LONGER ** breeder.rng.random()})
+    return breeder.vary(
+        parent, [breeder.pick(changes + [operators.perturb_weights] * PERT)] if breeder.rng.random() < 0.7 else []
+    )
+
+
+LONGER = 1
+PERT = 0
 
 
 def distil(breeder: Breeder) -> Proposal:
-    """Propose a small untrained network, often with the genes of one on the front, to be taught and pruned."""
-    space, rng, size = breeder.space, breeder.rng, breeder.size()
-    if rng.random() < 0.5:
-        model = _nearest(breeder, size).genes
-        genes, genome = breeder.build(lambda: space.mutate(model, SMALL, rng) | UNDISTURBED)
-    else:
-        genes, genome = breeder.build(lambda: space.draw(SMALL, rng))
-    return breeder.teach(Proposal("distil", genes, (genome,)), size)
+    """A small untrained network, often with the genes of one on the front, to be taught and pruned."""
+    space, rng, size = breeder.space, breeder.rng, breeder.size(informed=True)
+    genes = breeder.neighbour(size).genes if rng.random() < 0.5 else space.draw(breeder.prior, rng)
+    proposal = breeder.build("distil", lambda: space.mutate(genes, breeder.prior, rng) | UNDISTURBED)
+    return breeder.aim(proposal, size, _NEW_PUPIL_STEPS)
 
 
 def resize(breeder: Breeder) -> Proposal:
-    """Propose a network of the population, grown or pruned, then pruned in training to a size near its own."""
-    size = breeder.size()
-    parent = _nearest(breeder, size)
-    if parent.size > 1.2 * size:
-        changes = [breeder.pick((*operators.PRUNING, *[None] * 8))] if breeder.uses("pruning") else [None]
+    """A network of the population, to be taught and pruned to a size near its own. Unless it is larger, it first grows."""
+    size = breeder.size(informed=True)
+    parent = breeder.neighbour(size)
+    if parent.size <= 1.2 * size:
+        changes = [operators.add_connections, breeder.pick(operators.GROWTH)]
     else:
-        changes = [breeder.pick(operators.GROWTH), operators.add_connections]
-    return breeder.teach(_vary(breeder, parent, changes), size)
-
-
-def _nearest(breeder: Breeder, size: int) -> Candidate:
-    """Hold a tournament among the three networks of the population nearest to a size, or a little above it."""
-    wanted = np.log(size or LARGEST) + breeder.rng.uniform(-0.3, 0.7)
-    pool = [*breeder.era.population, *breeder.era.front]
-    near = sorted(pool, key=lambda candidate: abs(np.log1p(candidate.size) - wanted))[:4]
-    return min(breeder.pick(near), breeder.pick(near), key=lambda candidate: candidate.loss)
-
-
-def _vary(breeder: Breeder, parent: Candidate, changes: Sequence[operators.Operator | None]) -> Proposal:
-    """Apply the same changes to the parent's network of each fold. Each prunes by its own weights, so none leaks."""
-    space, seed = breeder.space, breeder.rng.integers(1 << 63)
-    genes = space.mutate(parent.genes, breeder.prior, breeder.rng)
-    if breeder.small:
-        genes |= UNDISTURBED
-    genomes, name = list(parent.genomes), "train_on"
-    for change in reversed(changes):
-        if change is not None:
-            changed = [change(genome, space.grid, np.random.default_rng(seed)) for genome in genomes]
-            if all(map(space.allows, changed)):
-                genomes, name = changed, change.__name__
-    mates = [m for m in breeder.era.population if m is not parent and operators.same_shape(m.network, parent.network)]
-    if name == "train_on" and mates and breeder.uses("crossover") and breeder.rng.random() < 0.3:
-        pairs = zip(genomes, breeder.pick(mates).genomes, strict=True)
-        genomes, name = [operators.cross_weights(a, b, np.random.default_rng(seed)) for a, b in pairs], "cross_weights"
-    inherits = breeder.uses("inheritance")
-    genomes = [replace(genome, training=space.training(genes)) for genome in genomes[: None if inherits else 1]]
-    return Proposal(name, genes, tuple(genomes), inherits, parent=parent.number if inherits else -1)
-
-
-ENLARGE=0.5
-MIX = [0.25, 0.45, 0.3]
-SMALL_MIX = [0.35, 0.65]
-
-
-def genetic(breeder: Breeder) -> Proposal:
-    """Breed for the ensemble from its members, and for the front from the NSGA-II population."""
-    if not breeder.era.population:
-        return draw(breeder)
-    if breeder.small:
-        return breeder.pick((distil, resize), np.array(SMALL_MIX))(breeder)
-    return breeder.pick((draw, recombine, inherit), np.array(MIX))(breeder)
-
-
-METHODS: dict[str, Callable[[Breeder], Proposal]] = {"ga": genetic, "random": draw}
+        changes = [breeder.pick(operators.PRUNING)] if breeder.uses("pruning") and breeder.rng.random() < 0.2 else []
+    return breeder.aim(breeder.vary(parent, changes), size, _OLD_PUPIL_STEPS)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from neuroevo.evolution.space import Genes
 from neuroevo.network.compiled import Floats
+from neuroevo.network.cost import step_work
 from neuroevo.network.genome import Genome
 
 Lesson = tuple[Floats, ...]
@@ -23,11 +25,19 @@ class Proposal:
     genomes: tuple[Genome, ...]
     """The inherited weights of each fold; or one genome, whose weights each fold draws anew."""
     inherits: bool = False
-    small: bool = False
-    """Whether it is meant for the front, and not for the ensemble."""
     taught: bool = False
     """Whether it learns from the ensemble's predictions, and not from the labels."""
     parent: int = -1
+
+    def trained_with(self, **settings: float) -> Proposal:
+        return replace(self, genomes=tuple(genome.trained_with(**settings) for genome in self.genomes))
+
+    def within(self, work: float, price: Callable[[Genome], float] = step_work) -> Proposal:
+        """Cut the training short, and its gene with it, if a fold would take more than `work` at this price a step."""
+        wanted = self.genomes[0].training.steps
+        steps = max(1, min(wanted, int(work / price(self.genomes[0]))))
+        genes = self.genes if self.taught else self.genes | {"epochs": self.genes["epochs"] * steps / wanted}
+        return replace(self, genes=genes).trained_with(steps=steps)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +57,7 @@ class Trial:
 
     number: int
     era: int
+    way: str
     work: float
     """The most that it can take."""
     proposal: Proposal
@@ -75,6 +86,7 @@ class Candidate:
 
     number: int
     era: int
+    way: str
     operator: str
     parent: int
     genes: Genes

@@ -6,23 +6,27 @@ generation to end, and the course of the search depends on neither the number of
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections import Counter
 from typing import Protocol
 
 import numpy as np
 
-from neuroevo.evolution.breeding import METHODS, Breeder
+from neuroevo.evolution.breeding import Breeder, draw, found, start
+from neuroevo.evolution.methods import METHODS, Way
 from neuroevo.evolution.cma import generation_work
-from neuroevo.evolution.jobs import Job, Lecture, Proposal, Race, Result, Trial
+from neuroevo.evolution.jobs import Job, Lecture, Race, Result, Trial
 from neuroevo.evolution.selection import distinct, pareto_front, survivors
-from neuroevo.evolution.space import SMALL, Space
+from neuroevo.evolution.space import ARCHETYPES, Space
 from neuroevo.evolution.state import Era, State, Tally
 from neuroevo.network.cost import SETUP_WORK, predict_work, step_work
 from neuroevo.network.loss import Truth
 
-_FIRST_ALLOWANCE, _LARGEST_ALLOWANCE, _ALLOWANCE_SHARE = 0.06, 4.0, 1 / 6
+_FIRST_ALLOWANCE, _LARGEST_ALLOWANCE, _ALLOWANCE_SHARE = 0.15, 4.0, 1 / 6
 """A trial may take a share of the work done so far, within bounds."""
-_FRONT_SHARE, _FRONT_SHARE_WHEN_LIMITED = 0.2, 0.7
+_FRONT_SHARE, _FRONT_SHARE_WHEN_LIMITED = (0.2, 15), (0.7, 3)
+_EARN = 0.5
+_FIRST_DRAWS = 6
+_SMALL_EFFORT = 0.3
 _CLEAR_GAIN = 0.01
 _SHORTEST_ERA, _ERAS_KEPT = 20.0, 3
 _PATIENCE = 0.5
@@ -44,6 +48,8 @@ class Search:
     def __init__(self, problem: Problem, seed: int, state: State | None = None) -> None:
         self.problem, self.seed, self.state = problem, seed, state or State()
         self.settings = problem.space.settings
+        if not self.state.asked and self.settings.backprop is True:
+            self.state.era.founders = list(reversed(ARCHETYPES))
 
     def ask(self) -> list[Job]:
         """Return the jobs that refill the window."""
@@ -66,7 +72,7 @@ class Search:
         state.first_failure = state.first_failure or result.failure
         tally = state.tallies.setdefault(job.proposal.operator, Tally())
         tally.trials, tally.work = tally.trials + 1, tally.work + result.work
-        state.front_work += result.work * job.proposal.small
+        state.spent[job.way] = state.spent.get(job.way, 0) + result.work
         if result.candidate is not None and current:
             state.era.arrivals.append(result.candidate)
         ends_generation = state.evaluations % self.settings.population == 0
@@ -105,37 +111,48 @@ class Search:
         return len(works) < self.settings.population and sum(works) < 3 * max(works)
 
     def _trial(self) -> Trial:
-        state, era, problem = self.state, self.state.era, self.problem
+        state, era, folds = self.state, self.state.era, self.problem.folds
+        name, way = self._way_due()
+        backprop = self.settings.backprop is True
+        price = step_work if backprop else generation_work
+        effort = way.effort * (_SMALL_EFFORT if way.small and not self.settings.max_parameters else 1)
+        allowance = min(effort * max(_ALLOWANCE_SHARE * state.work, _FIRST_ALLOWANCE), _LARGEST_ALLOWANCE) / folds
         rng = np.random.default_rng([self.seed, state.asked])
-        allowance = min(max(_ALLOWANCE_SHARE * state.work, _FIRST_ALLOWANCE), _LARGEST_ALLOWANCE) / problem.folds
-        breeder = Breeder(problem.space, era, allowance, self._front_is_due(), rng)
-        if not state.asked:
-            genes = problem.space.draw(SMALL, rng) | {"depth": 0, "bins": 0, "epochs": 30}
-            first = problem.space.build(genes, rng).trained_with(size=self.settings.max_parameters or 0)
-            proposal = Proposal("draw", genes, (first,))
-        elif era.founders:
-            genes = era.founders.pop()
-            proposal = Proposal("refound", genes, (problem.space.build(genes, rng),))
-        else:
-            proposal = replace(METHODS[self.settings.method](breeder), small=breeder.small)
-        genome, backprop = proposal.genomes[0], self.settings.backprop is True
-        price = step_work(genome) if backprop else generation_work(genome)
-        steps = max(1, min(genome.training.steps, int(allowance / price)))
-        genes = proposal.genes | {"epochs": proposal.genes["epochs"] * steps / genome.training.steps}
-        proposal = replace(proposal, genes=genes, genomes=tuple(g.trained_with(steps=steps) for g in proposal.genomes))
-        work = problem.folds * (steps * price + SETUP_WORK)
+        proposal = way.propose(Breeder(self.problem.space, era, allowance, way.small, rng)).within(allowance, price)
+        work = folds * (proposal.genomes[0].training.steps * price(proposal.genomes[0]) + SETUP_WORK)
         race = None
-        if era.front and proposal.operator != "refound":
+        if era.front and way.propose is not found:
             sizes, losses = np.array([c.size for c in era.front]), np.array([c.fold_losses for c in era.front])
             race = Race(sizes, losses, era.ensemble.outputs)
         lesson = era.lesson if proposal.taught else None
-        return Trial(state.asked, era.number, work, proposal, backprop, race, lesson)
+        return Trial(state.asked, era.number, name, work, proposal, backprop, race, lesson)
 
-    def _front_is_due(self) -> bool:
-        state = self.state
-        spent = state.front_work + sum(j.work / 2 for j in state.pending if isinstance(j, Trial) and j.proposal.small)
-        share = _FRONT_SHARE_WHEN_LIMITED if self.settings.max_parameters else _FRONT_SHARE
-        return spent < share * state.work * min(1, state.work / 5)
+    def _way_due(self) -> tuple[str, Way]:
+        """Return the way of proposing that is furthest behind its share of the work."""
+        state, era, ways = self.state, self.state.era, METHODS[self.settings.method]
+        if not state.asked:
+            return "draw", Way(start, 1)
+        if era.founders:
+            return "found", Way(found, 1)
+        if not era.population or state.asked < _FIRST_DRAWS:
+            return "draw", Way(draw, 1)
+        spent = Counter(state.spent)
+        for job in state.pending:
+            if isinstance(job, Trial):
+                spent[job.way] += job.work / 2  # It may yet lose its race.
+        # The front gets its full share only once there is something to learn from.
+        share, ramp = _FRONT_SHARE_WHEN_LIMITED if self.settings.max_parameters else _FRONT_SHARE
+        small = sum(spent[name] for name, way in ways.items() if way.small) < share * state.work * min(
+            1, state.work / ramp
+        )
+        # A way earns more work while its children carry the ensemble.
+        earned = Counter[str]()
+        for member, weight in zip(era.ensemble.members, era.ensemble.weights, strict=True):
+            earned[member.way] += weight
+        due = {
+            name: spent[name] / (way.share + _EARN * earned[name]) for name, way in ways.items() if way.small == small
+        }
+        return (name := min(due, key=due.__getitem__)), ways[name]
 
     def _lecture(self) -> Lecture | None:
         """Return the job of preparing a new lesson, if the last is out of date."""

@@ -54,7 +54,7 @@ _REACH = 4
 Prior = Mapping[str, Scale | Choice]
 
 ACCURATE: Prior = {
-    "depth": Choice((0, 1, 1, 1, 2, 2, 2, 2, 3, 3, 4)),
+    "depth": Choice((0, *[1] * 5, *[2] * 6, *[3] * 4, 4)),
     "width": Scale(20, 220, most=MAX_WIDTH),
     "activation": Choice(("smooth_relu", "smooth_relu", "relu", "relu", "tanh")),
     "skip": Choice((False, True)),
@@ -70,10 +70,16 @@ ACCURATE: Prior = {
     "curve_l1": Scale(1e-3, 0.1, off=0.45),
     "dropout": Scale(0.03, 0.35, off=0.45, most=0.7),
     "input_dropout": Scale(0.02, 0.15, off=0.55, most=0.7),
-    "noise": Scale(0.02, 0.25, off=0.45),
+    "noise": Scale(0.02, 0.25, off=0.35),
     "clip": Scale(0.1, 1, off=0.5),
 }
 """Networks that are drawn for their accuracy. The L1 penalties are in units of 1 / sqrt(rows), the noise of a mean."""
+
+UNDISTURBED: Genes = dict.fromkeys(("dropout", "input_dropout", "noise", "clip"), 0.0)
+"""A small network has no weights to spare for these."""
+
+SHAPE = ("depth", "width", "activation", "skip", "bins", "channels", "curve_start")
+"""The genes that a network with inherited weights cannot change."""
 
 SMALL: Prior = {
     **ACCURATE,
@@ -89,16 +95,32 @@ SMALL: Prior = {
     "decay": Scale(0.001, 0.03, off=0.5),
     "l1": Scale(3e-4, 0.03, off=0.3),
     "curve_l1": Scale(3e-4, 0.03, off=0.3),
-    "dropout": Choice((0.0,)),
-    "noise": Choice((0.0,)),
-    "input_dropout": Choice((0.0,)),
-    "clip": Choice((0.0,)),
+    **{name: Choice((off,)) for name, off in UNDISTURBED.items()},
     "curve_start": Choice((0.0,)),
 }
 """Networks that are drawn to be pruned."""
 
 GRADIENT_FREE: Prior = {**SMALL, "depth": Choice((0, 1, 1)), "width": Scale(2, 8), "bins": Scale(2, 6, off=0.6)}
 """Networks with few enough weights to be found without backpropagation."""
+
+_PLAIN: Genes = {"activation": "relu", "skip": False, "channels": 4, "curve_start": 1.0, "batch": 64, "rate": 0.015}
+_PLAIN |= {"depth": 2, "width": 64.0, "epochs": 80.0, "curve_rate": 5.0, "decay": 0.05, "l1": 0.0, "curve_l1": 0.0}
+ARCHETYPES: tuple[Genes, ...] = tuple(
+    _PLAIN | UNDISTURBED | genes
+    for genes in (
+        # Nearly additive, with fine curves: for noisy targets.
+        {"depth": 1, "width": 32.0, "skip": True, "bins": 128.0, "channels": 2, "epochs": 25.0, "input_dropout": 0.07},
+        # Sparse curves into a dense network: for thresholds.
+        {"bins": 32.0, "curve_l1": 0.01, "dropout": 0.1, "noise": 0.05},
+        # Deep, wide and smooth: for intricate boundaries.
+        {"depth": 3, "width": 128.0, "bins": 16.0, "curve_rate": 1.5, "batch": 128, "dropout": 0.05, "noise": 0.2},
+        # Narrow and sparse throughout: for a few interacting inputs among many.
+        {"depth": 3, "width": 32.0, "bins": 24.0, "curve_rate": 2.0, "decay": 0.4, "l1": 0.002, "curve_l1": 0.05},
+        # Free, but robust to outliers: for precise measurements.
+        {"skip": True, "bins": 48.0, "rate": 0.008, "clip": 0.3},
+    )
+)
+"""Five unlike networks that found the first era, so that no search depends on lucky first draws."""
 
 _MIN_STEPS = 40
 _USUAL_ROWS = 2000
@@ -119,9 +141,9 @@ class Space:
     def draw(self, prior: Prior, rng: Generator) -> Genes:
         return {name: gene.draw(rng) for name, gene in prior.items()}
 
-    def mutate(self, genes: Genes, prior: Prior, rng: Generator) -> Genes:
-        """Change about three genes."""
-        changed = rng.random(len(prior)) < 3 / len(prior)
+    def mutate(self, genes: Genes, prior: Prior, rng: Generator, changes: float = 5) -> Genes:
+        """Change some genes: `changes` of them, on average."""
+        changed = rng.random(len(prior)) < changes / len(prior)
         pairs = zip(prior.items(), changed, strict=True)
         return {name: gene.nudge(genes[name], rng) if change else genes[name] for (name, gene), change in pairs}
 

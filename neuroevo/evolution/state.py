@@ -26,7 +26,7 @@ class Era:
     began: float = 0.0
     """The search's work at the time."""
     founders: list[Genes] = field(default_factory=list)
-    """The last era's survivors that have yet to be trained on this one's folds."""
+    """The archetypes, or the last era's survivors, that have yet to be trained on this one's folds."""
     arrivals: list[Candidate] = field(default_factory=list)
     """Candidates that have not yet faced selection."""
     population: list[Candidate] = field(default_factory=list)
@@ -48,8 +48,8 @@ class State:
     first_failure: str | None = None
     generation: int = 0
     work: float = 0.0
-    front_work: float = 0.0
-    """The part of the work that went into small networks."""
+    spent: dict[str, float] = field(default_factory=dict)
+    """The work of each way of proposing."""
     pending: list[Job] = field(default_factory=list)
     """The jobs that have been asked for and not yet told, oldest first."""
     era: Era = field(default_factory=Era)

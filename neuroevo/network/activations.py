@@ -25,6 +25,26 @@ def logistic(x: f32) -> f32:
 
 
 @compiled
+def softmax(values: Floats, stride: int, width: int) -> None:
+    """Turn the first `width` log odds of each row into chances, in place."""
+    for start in range(0, len(values), stride):
+        row = values[start : start + width]
+        largest = row[0]
+        for k in range(width):
+            largest = row[k] if row[k] > largest else largest
+        for k in range(width):
+            row[k] -= largest
+    for i in range(len(values)):
+        values[i] = exp(values[i])
+    for start in range(0, len(values), stride):
+        row, total = values[start : start + width], f32(0)
+        for k in range(width):
+            total += row[k]
+        for k in range(width):
+            row[k] /= total
+
+
+@compiled
 def activate(activation: int, values: Floats, slopes: Floats) -> None:
     """Apply an activation to `values` in place, and write its derivatives to `slopes`."""
     if activation == RELU:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neuroevo.network.activations import exp
+from neuroevo.network.activations import logistic, softmax
 from neuroevo.network.compiled import Floats, Ints, compiled, f32
 from neuroevo.network.layout import Curves, Net
 from neuroevo.network.simd import CHANNELS, add_scaled, multiply, transpose
@@ -34,44 +34,29 @@ class Gradient(NamedTuple):
 
 
 @compiled
-def blame_outputs(net: Net, gradient: Gradient, targets: Targets, batch: Ints, clip: float) -> None:
-    """Write the derivative of the batch's mean loss by each output."""
+def blame_outputs(net: Net, gradient: Gradient, targets: Targets, batch: Ints, clip: f32) -> None:
+    """Write the derivative of the batch's mean loss by each output. Errors beyond `clip` count as `clip`."""
     last = net.layers[-1]
     span = slice(last.units, last.units + net.batch * last.stride)
-    outputs, blame = net.units[span], gradient.units[span]
+    outputs, blame, share = net.units[span], gradient.units[span], f32(1 / len(batch))
+    if last.width == 1:
+        for b in range(len(batch)):
+            at, row = np.uintp(b * last.stride), np.uintp(batch[b])
+            given = logistic(outputs[at]) if targets.classes else outputs[at]
+            error = given - targets.values[np.uintp(targets.index[row]), 0]
+            blame[at] = share * targets.weights[row] * min(max(error, -clip), clip)
+        return
     if targets.classes:
-        for b in range(len(batch) if last.width > 1 else 0):
-            _subtract_largest(outputs[b * last.stride :], last.width)
-        for i in range(len(outputs)):
-            outputs[i] = exp(outputs[i])
+        softmax(outputs, last.stride, last.width)
     for b in range(len(batch)):
         given, row_blame = outputs[b * last.stride :], blame[b * last.stride :]
-        wanted, weight = targets.values[targets.index[batch[b]]], targets.weights[batch[b]] / f32(len(batch))
-        if last.width == 1:
-            row_blame[0] = weight * min(
-                max((given[0] / (f32(1) + given[0]) if targets.classes else given[0]) - wanted[0], f32(-clip)),
-                f32(clip),
-            )
-            continue
-        total = f32(0)
+        wanted, weight = targets.values[targets.index[batch[b]]], share * targets.weights[batch[b]]
         for k in range(last.width):
-            total += given[k]
-        scale = f32(1) / total if targets.classes else f32(1)
-        for k in range(last.width):
-            row_blame[k] = weight * (given[k] * scale - wanted[k])
+            row_blame[k] = weight * (given[k] - wanted[k])
 
 
 @compiled
-def _subtract_largest(values: Floats, count: int) -> None:
-    largest = values[0]
-    for k in range(count):
-        largest = values[k] if values[k] > largest else largest
-    for k in range(count):
-        values[k] -= largest
-
-
-@compiled
-def blame_layer(net: Net, gradient: Gradient, index: int) -> None:
+def blame_layer(net: Net, gradient: Gradient, index: int, sloped: bool) -> None:
     """Write the derivative by each unit of a layer, before its activation, from the layers that it feeds."""
     layer = net.layers[index]
     span = slice(layer.units, layer.units + net.batch * layer.stride)
@@ -85,7 +70,7 @@ def blame_layer(net: Net, gradient: Gradient, index: int) -> None:
                 blame, layer.stride, start, start_row, above, target.stride, np.intp(1), gradient.transposed, shape
             )
             start, start_row = blame, layer.stride
-    if True:
+    if sloped:
         slopes = net.slopes[span]
         for i in range(len(blame)):
             blame[i] *= slopes[i]

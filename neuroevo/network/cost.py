@@ -1,6 +1,6 @@
 """Work: what a computation costs, reckoned from its shape so that it is the same on every machine.
 
-One unit is about a second of one current core. The prices are fitted by `experiments/benchmarks/work.py`.
+One unit is about a second of one current core. `experiments/benchmarks/kernel.py` checks the prices.
 """
 
 from neuroevo.network.genome import Genome

@@ -30,6 +30,8 @@ class Descent(NamedTuple):
     """The state of the random stream, in an array of one."""
     uniform: Floats
     learns_curves: bool
+    penalty_steps: float
+    """The step at which the L1 penalties reach their full strength."""
     decay: float
     l1: float
     curve_l1: float
@@ -58,24 +60,29 @@ def _draw_batch(order: Ints, batch: Ints, random: Ints, step: int) -> None:
 
 
 @compiled
-def _disturb(net: Net, descent: Descent, index: int) -> None:
-    """Add noise to the input layer, or drop units of a hidden one."""
-    layer = net.layers[index]
-    end = layer.units + net.batch * layer.stride
-    spread, dropout = f32(descent.noise * 12**0.5), f32(descent.dropout if index else descent.input_dropout)
-    for start in range(layer.units, end, _NOISE_RUN):
+def _jitter(net: Net, descent: Descent) -> None:
+    """Add noise to the input layer."""
+    end, spread = net.layers[1].units, f32(descent.noise * 12**0.5)
+    for start in range(0, end, _NOISE_RUN):
+        units, uniform = (
+            net.units[start : min(start + _NOISE_RUN, end)],
+            descent.uniform[_below(descent.random, _NOISE_RUN) :],
+        )
+        for i in range(len(units)):
+            units[i] += spread * (uniform[i] - f32(0.5))
+
+
+@compiled
+def _drop(net: Net, descent: Descent, index: int, share: f32) -> None:
+    """Drop a share of a layer's units."""
+    end = net.layers[index + 1].units
+    for start in range(net.layers[index].units, end, _NOISE_RUN):
         units, slopes = net.units[start : min(start + _NOISE_RUN, end)], net.slopes[start:]
         uniform = descent.uniform[_below(descent.random, _NOISE_RUN) :]
-        if index == 0:
-            for i in range(len(units)):
-                units[i] += spread * (uniform[i] - f32(0.5))
-                slopes[i] = 1
-            uniform = descent.uniform[_below(descent.random, _NOISE_RUN) :]
-        if dropout > 0:
-            for i in range(len(units)):
-                kept = f32(uniform[i] >= dropout) / (f32(1) - dropout)
-                units[i] *= kept
-                slopes[i] *= kept
+        for i in range(len(units)):
+            kept = f32(uniform[i] >= share) / (f32(1) - share)
+            units[i] *= kept
+            slopes[i] = kept * slopes[i] if index else kept
 
 
 @compiled
@@ -107,21 +114,23 @@ def descend(
     for step in range(at, at + len(rates)):
         _draw_batch(descent.order, descent.batch, descent.random, step)
         read_inputs(net, curves, rows, descent.batch)
+        if descent.noise > 0:
+            _jitter(net, descent)
         for index in range(depth - 1):
-            if index == 0 or descent.dropout > 0:
-                _disturb(net, descent, index)
+            if (share := descent.dropout if index else descent.input_dropout) > 0:
+                _drop(net, descent, index, f32(share))
             feed(net, index + 1)
-        blame_outputs(net, gradient, targets, descent.batch, descent.clip)
+        blame_outputs(net, gradient, targets, descent.batch, f32(descent.clip))
         for index in range(depth - 2, -1 if descent.learns_curves else 0, -1):
-            blame_layer(net, gradient, index)
+            blame_layer(net, gradient, index, index > 0 or descent.input_dropout > 0)
         blame_weights(net, gradient)
 
-        rate = rates[step - at]
-        _adam(net.weights, gradient.weights, descent, slice(links, biases), step, (rate, descent.decay, descent.l1))
-        _adam(net.weights, gradient.weights, descent, slice(biases, len(net.weights)), step, (rate, 0.0, 0.0))
+        # At full strength from the start, L1 would cut an input off before its curve had shown its worth.
+        rate, penalty = rates[step - at], min(1.0, step / descent.penalty_steps) ** 2
+        weights, slopes = net.weights, gradient.weights
+        _adam(weights, slopes, descent, slice(links, biases), step, (rate, descent.decay, penalty * descent.l1))
+        _adam(weights, slopes, descent, slice(biases, len(weights)), step, (rate, 0.0, 0.0))
         if descent.learns_curves:
             blame_curves(net, curves, gradient)
-            _adam(
-                net.weights, gradient.weights, descent, slice(0, links), step, (rate, descent.decay, descent.curve_l1)
-            )
-            sum_rises(curves, net.weights)
+            _adam(weights, slopes, descent, slice(0, links), step, (rate, descent.decay, penalty * descent.curve_l1))
+            sum_rises(curves, weights)

@@ -17,7 +17,7 @@ from neuroevo.network.layout import Layout, padded
 
 Stop = Callable[[], bool]
 
-_WARM_UP = 0.1
+_WARM_UP, _PENALTY_WARM_UP = 0.1, 0.3
 _PRUNING = 0.1, 0.7
 """The part of training over which a network shrinks to its size."""
 _PRUNING_ROUNDS = 24
@@ -98,6 +98,7 @@ class Trainer:
             random=rng.integers(1 << 63, size=1, dtype=np.uint64),
             uniform=NOISE,
             learns_curves=bool(paces[0].any()),
+            penalty_steps=_PENALTY_WARM_UP * settings.steps,
             decay=float(settings.decay),
             l1=float(settings.l1),
             curve_l1=float(settings.curve_l1),

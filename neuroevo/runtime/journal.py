@@ -10,7 +10,7 @@ from neuroevo.model.file import save
 from neuroevo.model.fitted import Model
 from neuroevo.runtime.checkpoint import Checkpoint, write_checkpoint
 from neuroevo.runtime.folder import Folder
-from neuroevo.runtime.history import History
+from neuroevo.evolution.history import History
 from neuroevo.runtime.loop import Loop
 
 Progress = dict[str, Any]
@@ -33,7 +33,7 @@ class Journal:
         self._cut_history()
 
     def __call__(self) -> None:
-        if record := self.history.follow(self.loop):
+        if record := self.history.follow(self.loop.search.state, self.loop.record):
             with writing(self.folder.history), self.folder.history.open("a") as file:
                 if not file.tell():
                     print(*record, sep=",", file=file)

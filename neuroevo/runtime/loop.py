@@ -9,6 +9,7 @@ import numpy as np
 
 from neuroevo.config import Budget
 from neuroevo.errors import RunError
+from neuroevo.evolution.history import Record
 from neuroevo.evolution.jobs import Job, Result
 from neuroevo.evolution.outcome import outcome
 from neuroevo.evolution.search import Search
@@ -16,8 +17,6 @@ from neuroevo.model.fitted import Model
 from neuroevo.network.training import Stop, never
 from neuroevo.runtime.workers import Workers
 from neuroevo.tasks.table import Table
-
-Record = dict[str, float]
 
 _POLISH_SHARE, _POLISH_SECONDS = 0.1, 1.0
 """The part of a time budget that is kept for `backprop: final`."""
@@ -55,7 +54,7 @@ class Loop:
         if self._polishes:
             self._searching_seconds -= min(_POLISH_SHARE * self._seconds, _POLISH_SECONDS)
 
-    def run(self, workers: Workers[Job, Result], after_result: Callable[[], None]) -> str:
+    def run(self, workers: Workers[Job, Result], after_result: Callable[[], object]) -> str:
         """Search until a limit is reached, and return its name."""
         for job in self.search.state.pending:
             workers.submit(job)

@@ -6,6 +6,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
+from zlib import crc32
 
 import numpy as np
 from numpy.random import Generator
@@ -57,7 +58,7 @@ class Supervised:
         settings: Search,
         seed: int,
     ) -> None:
-        self.matrix, self.levels, self.targets, self.split, self.seed = (
+        self.matrix, self.levels, self.targets, self._fold, self.seed = (
             matrix,
             np.array(levels) > 0,
             targets,
@@ -67,7 +68,7 @@ class Supervised:
         self.grid = Grid.fit(matrix, levels)
         self.rows = self.grid.locate(matrix)
         self._splits: dict[int, _Split] = {}
-        first = self._split(0)
+        first = self.split(0)
         rows = len(first.folds[0][0])
         outputs = Truth.of(targets, first.folds[0][0][: 100 * _TRAINING_SAMPLE]).constant()
         self.space = Space(settings, self.grid, outputs, rows)
@@ -76,7 +77,12 @@ class Supervised:
         self.practice_rows = practice_count(rows, len(levels), len(outputs))
 
     def truth(self, era: int) -> Truth:
-        return self._split(era).truth
+        return self.split(era).truth
+
+    def fingerprint(self) -> str:
+        """Return a digest of the rows, their targets and their folds."""
+        arrays = (self.matrix, *self.targets[:3], *(held_out for _, held_out in self.split(0).folds))
+        return "".join(f"{crc32(np.ascontiguousarray(array).data):08x}" for array in arrays)
 
     def __call__(self, job: Job, stop: Stop) -> Result | None:
         """Return the job's result, or None if `stop` became true first."""
@@ -84,7 +90,7 @@ class Supervised:
             return self._lecture(job, stop) if isinstance(job, Lecture) else self._trial(job, stop)
 
     def _trial(self, job: Trial, stop: Stop) -> Result | None:
-        split, proposal, work = self._split(job.era), job.proposal, 0.0
+        split, proposal, work = self.split(job.era), job.proposal, 0.0
         fit, price = (train, step_work) if job.backprop else (tune, generation_work)
         genomes, outputs = [], split.truth.values[:0]
         for fold, (_, held_out) in enumerate(split.folds):
@@ -107,7 +113,7 @@ class Supervised:
         return Result(work, self._candidate(job, genomes, outputs))
 
     def _candidate(self, job: Trial, genomes: list[Genome], outputs: Floats) -> Candidate:
-        split, proposal = self._split(job.era), job.proposal
+        split, proposal = self.split(job.era), job.proposal
         calibration = split.truth.calibration(outputs)
         outputs = f32(calibration) * outputs
         spans = [slice(start, end) for start, end in pairwise([0, *split.ends])]
@@ -120,6 +126,7 @@ class Supervised:
         candidate = Candidate(
             number=job.number,
             era=job.era,
+            way=job.way,
             operator=proposal.operator,
             parent=proposal.parent,
             genes=proposal.genes,
@@ -150,12 +157,12 @@ class Supervised:
 
     def _examples(self, job: Trial, fold: int) -> Examples:
         if job.lesson is None:
-            return Examples(self.grid, self.rows, self.targets, self._split(job.era).folds[fold][0])
+            return Examples(self.grid, self.rows, self.targets, self.split(job.era).folds[fold][0])
         practice = self._practice(job.era, fold)
         return practice._replace(targets=practice.targets._replace(values=job.lesson[fold]))
 
     def _practice(self, era: int, fold: int) -> Examples:
-        split = self._split(era)
+        split = self.split(era)
         if fold not in split.practice:
             rng = np.random.default_rng([self.seed, era, fold, 1])
             matrix, own = practice_rows(self.matrix, self.levels, split.folds[fold][0], self.practice_rows, rng)
@@ -164,13 +171,11 @@ class Supervised:
             split.practice[fold] = Examples(self.grid, self.grid.locate(matrix), targets, numbers)
         return split.practice[fold]
 
-    def _split(self, era: int) -> _Split:
+    def split(self, era: int) -> _Split:
         if era not in self._splits:
-            folds = self.split(np.random.default_rng([self.seed, era, 0, 2]))
+            folds = self._fold(np.random.default_rng([self.seed, era, 0, 2]))
             held_out = [rows for _, rows in folds]
             ends = np.cumsum([len(rows) for rows in held_out]).tolist()
             self._splits = {number: split for number, split in self._splits.items() if abs(number - era) == 1}
             self._splits[era] = _Split(era, folds, ends, Truth.of(self.targets, np.concatenate(held_out)), {})
         return self._splits[era]
-
-

@@ -123,7 +123,9 @@ class Table:
     def _network(self, candidate: Candidate) -> Network:
         loss = self.reported(candidate.loss)
         error = self.reported(candidate.loss + candidate.standard_error) - loss
-        return Network(candidate.network.scaled(candidate.calibration), loss, error, self.reported(candidate.training_loss))
+        return Network(
+            candidate.network.scaled(candidate.calibration), loss, error, self.reported(candidate.training_loss)
+        )
 
     def _targets(self, labels: np.ndarray, row_weights: np.ndarray | None) -> Targets:
         weights = np.ones(len(labels)) if row_weights is None else row_weights

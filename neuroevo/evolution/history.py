@@ -1,11 +1,13 @@
 """The course of a search, one record a generation."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
-import pandas as pd
 from deap.tools import Logbook
 
-from neuroevo.runtime.loop import Loop, Record
+from neuroevo.evolution.state import State
+
+Record = dict[str, float]
 
 _MOST_RECORDS = 4096
 
@@ -18,17 +20,13 @@ class History:
     every: int = 1
     logbook: Logbook = field(default_factory=Logbook)
 
-    def follow(self, loop: Loop) -> Record | None:
+    def follow(self, state: State, describe: Callable[[], Record]) -> Record | None:
         """Return the record of the generation that has just ended, if one has."""
-        state = loop.search.state
         if state.generation == self.generation or not state.front:
             return None
-        self.generation, record = state.generation, loop.record()
+        self.generation, record = state.generation, describe()
         if self.generation % self.every == 0:
             self.logbook.record(**record)
         if len(self.logbook) >= _MOST_RECORDS:
             self.logbook[:], self.every = self.logbook[1::2], 2 * self.every
         return record
-
-    def frame(self) -> pd.DataFrame:
-        return pd.DataFrame(list(self.logbook))
