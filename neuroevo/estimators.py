@@ -16,11 +16,11 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from neuroevo import config
 from neuroevo.data.target import Target
 from neuroevo.errors import InputError
+from neuroevo.evolution.history import History
 from neuroevo.evolution.search import Search
 from neuroevo.evolution.state import State
 from neuroevo.model.fitted import Model, Selection
 from neuroevo.network.warm_up import warm_up
-from neuroevo.evolution.history import History
 from neuroevo.runtime.loop import Clock, Loop
 from neuroevo.runtime.signals import deferred
 from neuroevo.runtime.workers import start_workers, worker_count
@@ -160,7 +160,7 @@ class _NeuroEvo(BaseEstimator):
 
     def _task(self, rows: Labelled, settings: config.Search, seed: int) -> Table:
         named = [self.categorical] if isinstance(self.categorical, str) else self.categorical or ()
-        categorical = [rows.inputs.columns[name] if isinstance(name, Integral) else name for name in named]
+        categorical = [str(rows.inputs.columns[name] if isinstance(name, Integral) else name) for name in named]
         target = Target.fit(rows.labels, self._problem)
         return Table(rows.weighty(), target, settings, seed, categorical=categorical, class_weight=self.class_weight)
 

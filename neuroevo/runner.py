@@ -188,7 +188,7 @@ def _continued(folder: Folder, fresh: Checkpoint) -> Checkpoint:
 
 
 def _course_settings(experiment: Experiment) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in experiment.model_dump(mode="json").items():
         flat |= {f"{name}.{key}": item for key, item in value.items()} if isinstance(value, dict) else {name: value}
     flat |= dict.fromkeys(_files(experiment), "a file")

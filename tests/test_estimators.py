@@ -20,7 +20,7 @@ from neuroevo import InputError, NeuroEvoClassifier, NeuroEvoRegressor
 QUICK = {"work_budget": 0.3, "n_jobs": 1, "random_state": 0}
 BACKPROP = [True, "final", False]
 EXPECTED_FAILURES = {
-    "check_sample_weight_equivalence_on_dense_data": "Repeating a row changes the folds and the batches that are drawn.",
+    "check_sample_weight_equivalence_on_dense_data": "Repeating a row changes the folds and batches drawn.",
 }
 
 

@@ -9,18 +9,33 @@ from numpy.random import Generator
 
 from neuroevo.evolution import operators
 from neuroevo.evolution.jobs import Candidate, Proposal
-from neuroevo.evolution.operators import Operator
-from neuroevo.evolution.space import ACCURATE, GRADIENT_FREE, SHAPE, SMALL, UNDISTURBED, Genes, Prior, Scale, Space
+from neuroevo.evolution.operators import MAX_WIDTH, Operator
+from neuroevo.evolution.selection import distinct
+from neuroevo.evolution.space import (
+    ACCURATE,
+    GRADIENT_FREE,
+    MAX_EPOCHS,
+    SHAPE,
+    SMALL,
+    UNDISTURBED,
+    Genes,
+    Prior,
+    Scale,
+    Space,
+    deepest,
+    suited,
+)
 from neuroevo.evolution.state import Era
 from neuroevo.network.cost import step_work
-from neuroevo.network.genome import Genome
 
 T = TypeVar("T")
 
-_SIZES = np.geomspace(2, 3000, 64)
+_SIZES = np.geomspace(2, 3000, 64).round().astype(int).tolist()
 """The sizes that networks are pruned to."""
 _ENOUGH_EPOCHS, _ENOUGH_STEPS = 10, 1500
-_NEW_PUPIL_STEPS, _OLD_PUPIL_STEPS = Scale(400, 2500), Scale(200, 1500)
+_NEW_PUPIL_STEPS, _OLD_PUPIL_STEPS = Scale(500, 2000), Scale(250, 1000)
+_GENTLEST = 0.35
+"""One generation prunes a network to no less than this share of its size."""
 
 
 @dataclass(frozen=True)
@@ -52,23 +67,24 @@ class Breeder:
         return self.pick(self.era.ensemble.members, np.sqrt(self.era.ensemble.weights) + 1e-9)
 
     def neighbour(self, size: int) -> Candidate:
-        """Draw a parent for its place on the front: the better of two whose sizes are near `size`, or a little above."""
-        wanted = np.log(size) + self.rng.uniform(-0.3, 0.8)
-        near = sorted([*self.era.population, *self.era.front], key=lambda c: abs(np.log1p(c.size) - wanted))[:4]
+        """Draw a parent for its place on the front: the better of two near `size`, and more often above it."""
+        wanted = np.log(size) + self.rng.uniform(-0.2, 0.9)
+        pool = distinct([*self.era.population, *self.era.front])
+        near = sorted(pool, key=lambda candidate: abs(np.log1p(candidate.size) - wanted))[:3]
         return min(self.pick(near), self.pick(near), key=lambda candidate: candidate.loss)
 
     def size(self, *, informed: bool) -> int:
-        """Draw a size to aim at. If `informed`, sizes at which the front lags far behind larger networks are likelier."""
+        """Draw a size to aim at. If `informed`, those at which the front lags most behind larger ones are likelier."""
         limit, front = self.space.settings.max_parameters, self.era.front
         if limit and (self.rng.random() < 0.75 or limit <= _SIZES[0]):
             return limit
-        sizes = _SIZES[_SIZES <= (limit or np.inf)]
+        sizes = [size for size in _SIZES if size <= (limit or size)]
         if not (informed and front):
-            return round(self.pick(sizes))
-        losses = np.array([front[0].loss, *(candidate.loss for candidate in front)])
-        at, above = (losses[np.searchsorted([c.size for c in front], k * sizes, "right")] for k in (1, 3))
+            return self.pick(sizes)
+        losses = np.array([max(self.space.constant_loss, front[0].loss), *(candidate.loss for candidate in front)])
+        at, above = (losses[np.searchsorted([c.size for c in front], np.multiply(k, sizes), "right")] for k in (1, 3))
         lag = np.sqrt(at - above + 0.1 * (at - losses[-1]))
-        return round(self.pick(sizes, lag + 0.1 * lag.mean() + 1e-12))
+        return self.pick(sizes, (lag + 0.1 * lag.mean() + 1e-12) / np.add(sizes, 100) ** 0.5)
 
     def build(self, operator: str, draw: Callable[[], Genes]) -> Proposal:
         """Propose an untrained network, passing over genes that the allowance would leave barely trained."""
@@ -107,7 +123,9 @@ class Breeder:
             proposal = proposal.trained_with(size=size)
         if steps is None or self.era.lesson is None:
             return proposal
-        return replace(proposal, taught=True).trained_with(steps=round(steps.draw(self.rng) * (1 + size / 300) ** 0.5))
+        return replace(proposal, taught=True).trained_with(
+            steps=round(steps.draw(self.rng) * (1 + min(size, 300) / 100) ** 0.5)
+        )
 
 
 def start(breeder: Breeder) -> Proposal:
@@ -125,8 +143,9 @@ def found(breeder: Breeder) -> Proposal:
 
 def draw(breeder: Breeder) -> Proposal:
     """A network that owes nothing to any other."""
-    proposal = breeder.build("draw", lambda: breeder.space.draw(breeder.prior, breeder.rng))
-    return breeder.aim(proposal, breeder.size(informed=False)) if breeder.small else proposal
+    space, size = breeder.space, breeder.size(informed=False) if breeder.small else 0
+    proposal = breeder.build("draw", lambda: suited(space.draw(breeder.prior, breeder.rng), size))
+    return breeder.aim(proposal, size)
 
 
 def recombine(breeder: Breeder) -> Proposal:
@@ -148,47 +167,41 @@ def enlarge(breeder: Breeder) -> Proposal:
     for name, most in (("dropout", 0.15), ("noise", 0.25)):  # More weights need more holding back.
         genes[name] = max(genes[name], rng.uniform(-most / 2, most))
     genome = space.build(genes, rng)
-    factor = np.clip(breeder.allowance / (genome.training.steps * step_work(genome)), 1.5, MOSTF)
-    wider = factor ** (rng.uniform(*WID) / 2)
+    factor = np.clip(breeder.allowance / (genome.training.steps * step_work(genome)), 1.5, 16)
+    wider = factor ** rng.uniform(0.2, 0.65)
     genes |= {
-        "width": min(genes["width"] * wider, operators.MAX_WIDTH),
-        "epochs": genes["epochs"] * factor / wider**1.5,
+        "width": min(genes["width"] * wider, MAX_WIDTH),
+        "epochs": min(genes["epochs"] * factor / wider**1.5, MAX_EPOCHS),
     }
     return Proposal("enlarge", genes, (space.build(genes, rng),))
-
-
-MOSTF, WID = 16, (0.4, 1.3)
 
 
 def inherit(breeder: Breeder) -> Proposal:
     """A member of the ensemble, which goes on training, often after a change."""
     changes = [operators.add_units, operators.add_layer, *operators.RESHAPING, operators.perturb_weights]
     changes += operators.PRUNING if breeder.uses("pruning") else ()
-    parent = breeder.member()
-    parent = replace(parent, genes=parent.genes | {"epochs": parent.genes["epochs"] * LONGER ** breeder.rng.random()})
-    return breeder.vary(
-        parent, [breeder.pick(changes + [operators.perturb_weights] * PERT)] if breeder.rng.random() < 0.7 else []
-    )
-
-
-LONGER = 1
-PERT = 0
+    proposal = breeder.vary(breeder.member(), [breeder.pick(changes)] if breeder.rng.random() < 0.7 else [])
+    return proposal.trained_with(steps=round(proposal.genomes[0].training.steps * 3 ** breeder.rng.random()))
 
 
 def distil(breeder: Breeder) -> Proposal:
-    """A small untrained network, often with the genes of one on the front, to be taught and pruned."""
-    space, rng, size = breeder.space, breeder.rng, breeder.size(informed=True)
-    genes = breeder.neighbour(size).genes if rng.random() < 0.5 else space.draw(breeder.prior, rng)
-    proposal = breeder.build("distil", lambda: space.mutate(genes, breeder.prior, rng) | UNDISTURBED)
+    """A small untrained network, to be taught and pruned."""
+    size = breeder.size(informed=True)
+    proposal = breeder.build("distil", lambda: suited(breeder.space.draw(breeder.prior, breeder.rng), size))
     return breeder.aim(proposal, size, _NEW_PUPIL_STEPS)
 
 
 def resize(breeder: Breeder) -> Proposal:
-    """A network of the population, to be taught and pruned to a size near its own. Unless it is larger, it first grows."""
+    """A network of the population, grown unless it is large enough, to be taught and pruned to a nearby size."""
     size = breeder.size(informed=True)
     parent = breeder.neighbour(size)
+    size = min(max(size, round(_GENTLEST * parent.size)), breeder.space.settings.max_parameters or parent.size + size)
     if parent.size <= 1.2 * size:
         changes = [operators.add_connections, breeder.pick(operators.GROWTH)]
+    elif not breeder.uses("pruning"):
+        changes = []
+    elif parent.network.depth > deepest(size):
+        changes = [operators.remove_layer]
     else:
-        changes = [breeder.pick(operators.PRUNING)] if breeder.uses("pruning") and breeder.rng.random() < 0.2 else []
+        changes = [breeder.pick(operators.PRUNING)] if breeder.rng.random() < 0.15 else []
     return breeder.aim(breeder.vary(parent, changes), size, _OLD_PUPIL_STEPS)

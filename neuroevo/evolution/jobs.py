@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from neuroevo.evolution.space import Genes
 from neuroevo.network.compiled import Floats
-from neuroevo.network.cost import step_work
 from neuroevo.network.genome import Genome
 
 Lesson = tuple[Floats, ...]
@@ -31,13 +29,6 @@ class Proposal:
 
     def trained_with(self, **settings: float) -> Proposal:
         return replace(self, genomes=tuple(genome.trained_with(**settings) for genome in self.genomes))
-
-    def within(self, work: float, price: Callable[[Genome], float] = step_work) -> Proposal:
-        """Cut the training short, and its gene with it, if a fold would take more than `work` at this price a step."""
-        wanted = self.genomes[0].training.steps
-        steps = max(1, min(wanted, int(work / price(self.genomes[0]))))
-        genes = self.genes if self.taught else self.genes | {"epochs": self.genes["epochs"] * steps / wanted}
-        return replace(self, genes=genes).trained_with(steps=steps)
 
 
 @dataclass(frozen=True, eq=False)

@@ -29,7 +29,7 @@ def add_units(genome: Genome, grid: Grid, rng: Generator) -> Genome:
     def widen(link: Link, weights: Floats) -> Floats:
         # Incoming weights are random: with both sides at zero the units would never learn.
         if link[1] == layer:
-            return np.hstack([weights, random_weights(len(weights), count, len(weights), rng)])
+            return np.hstack([weights, random_weights((len(weights), count), len(weights), rng)])
         return np.pad(weights, ((0, count), (0, 0))) if link[0] == layer else weights
 
     biases = tuple(np.pad(bias, (0, count * (index == layer))) for index, bias in enumerate(genome.biases, 1))
@@ -41,7 +41,7 @@ def add_layer(genome: Genome, grid: Grid, rng: Generator) -> Genome:
     new, (below, outputs) = genome.depth + 1, genome.widths[-2:]
     width = min(int(np.ceil(below * rng.uniform(0.2, 1))) + 1, MAX_WIDTH)
     links = {(source, target + (target == new)): weights for (source, target), weights in genome.links.items()}
-    links[new - 1, new] = random_weights(below, width, below, rng)
+    links[new - 1, new] = random_weights((below, width), below, rng)
     links[new, new + 1] = np.zeros((width, outputs), f32)
     biases = (*genome.biases[:-1], np.zeros(width, f32), genome.biases[-1])
     activation = genome.activations[-1] if genome.depth else HIDDEN_ACTIVATIONS[rng.integers(3)]
@@ -68,7 +68,7 @@ def add_inputs(genome: Genome, grid: Grid, rng: Generator) -> Genome:
     units = np.argsort(np.repeat(np.append(genome.inputs, added), genome.channels), kind="stable")
     # A category reaches the network through its curve alone. One of the two must not be zero, or neither would learn.
     levels = np.isnan(grid.knots[grid.starts[features] + 1])
-    rises[levels] = random_weights(int(levels.sum()), genome.channels, 100, rng)
+    rises[levels] = random_weights(rises[levels].shape, 100, rng)
     genome = genome.map_links(lambda at, w: w if at[0] else np.pad(w, ((0, len(units) - len(w)), (0, 0)))[units])
     return replace(
         genome,
@@ -123,7 +123,7 @@ def change_activation(genome: Genome, grid: Grid, rng: Generator) -> Genome:
 def perturb_weights(genome: Genome, grid: Grid, rng: Generator) -> Genome:
     """Shrink the connections and add as much noise, which lets a settled network learn again."""
     share = f32(rng.uniform(0.1, 0.5))
-    return genome.map_links(lambda _, w: (1 - share) * w + share * random_weights(*w.shape, 4 * len(w), rng))
+    return genome.map_links(lambda _, w: (1 - share) * w + share * random_weights(w.shape, 4 * len(w), rng))
 
 
 def cross_weights(genome: Genome, mate: Genome, rng: Generator) -> Genome:

@@ -6,30 +6,22 @@ generation to end, and the course of the search depends on neither the number of
 
 from __future__ import annotations
 
-from collections import Counter
 from typing import Protocol
 
 import numpy as np
 
-from neuroevo.evolution.breeding import Breeder, draw, found, start
-from neuroevo.evolution.methods import METHODS, Way
+from neuroevo.evolution.breeding import Breeder
 from neuroevo.evolution.cma import generation_work
 from neuroevo.evolution.jobs import Job, Lecture, Race, Result, Trial
+from neuroevo.evolution.schedule import allowance, way_due
 from neuroevo.evolution.selection import distinct, pareto_front, survivors
 from neuroevo.evolution.space import ARCHETYPES, Space
 from neuroevo.evolution.state import Era, State, Tally
 from neuroevo.network.cost import SETUP_WORK, predict_work, step_work
 from neuroevo.network.loss import Truth
 
-_FIRST_ALLOWANCE, _LARGEST_ALLOWANCE, _ALLOWANCE_SHARE = 0.15, 4.0, 1 / 6
-"""A trial may take a share of the work done so far, within bounds."""
-_FRONT_SHARE, _FRONT_SHARE_WHEN_LIMITED = (0.2, 15), (0.7, 3)
-_EARN = 0.5
-_FIRST_DRAWS = 6
-_SMALL_EFFORT = 0.3
 _CLEAR_GAIN = 0.01
-_SHORTEST_ERA, _ERAS_KEPT = 20.0, 3
-_PATIENCE = 0.5
+_SHORTEST_ERA, _ERAS_KEPT, _FOUNDERS = 40.0, 4, 8
 
 
 class Problem(Protocol):
@@ -76,6 +68,7 @@ class Search:
         if result.candidate is not None and current:
             state.era.arrivals.append(result.candidate)
         ends_generation = state.evaluations % self.settings.population == 0
+        # Selection is not free, so after cheap trials it waits for a few more.
         if ends_generation or not state.front or state.work > 1.04 * state.era.selected_at + 0.02:
             self.select()
         if ends_generation:
@@ -112,47 +105,18 @@ class Search:
 
     def _trial(self) -> Trial:
         state, era, folds = self.state, self.state.era, self.problem.folds
-        name, way = self._way_due()
-        backprop = self.settings.backprop is True
-        price = step_work if backprop else generation_work
-        effort = way.effort * (_SMALL_EFFORT if way.small and not self.settings.max_parameters else 1)
-        allowance = min(effort * max(_ALLOWANCE_SHARE * state.work, _FIRST_ALLOWANCE), _LARGEST_ALLOWANCE) / folds
-        rng = np.random.default_rng([self.seed, state.asked])
-        proposal = way.propose(Breeder(self.problem.space, era, allowance, way.small, rng)).within(allowance, price)
-        work = folds * (proposal.genomes[0].training.steps * price(proposal.genomes[0]) + SETUP_WORK)
+        name, way = way_due(state, self.settings)
+        most, rng = allowance(way, state, self.settings) / folds, np.random.default_rng([self.seed, state.asked])
+        proposal = way.propose(Breeder(self.problem.space, era, most, way.small, rng))
+        backprop, genome = self.settings.backprop is True, proposal.genomes[0]
+        price = step_work(genome) if backprop else generation_work(genome)
+        steps = max(1, min(genome.training.steps, int(most / price)))
         race = None
-        if era.front and way.propose is not found:
+        if era.front and name != "found":
             sizes, losses = np.array([c.size for c in era.front]), np.array([c.fold_losses for c in era.front])
             race = Race(sizes, losses, era.ensemble.outputs)
-        lesson = era.lesson if proposal.taught else None
-        return Trial(state.asked, era.number, name, work, proposal, backprop, race, lesson)
-
-    def _way_due(self) -> tuple[str, Way]:
-        """Return the way of proposing that is furthest behind its share of the work."""
-        state, era, ways = self.state, self.state.era, METHODS[self.settings.method]
-        if not state.asked:
-            return "draw", Way(start, 1)
-        if era.founders:
-            return "found", Way(found, 1)
-        if not era.population or state.asked < _FIRST_DRAWS:
-            return "draw", Way(draw, 1)
-        spent = Counter(state.spent)
-        for job in state.pending:
-            if isinstance(job, Trial):
-                spent[job.way] += job.work / 2  # It may yet lose its race.
-        # The front gets its full share only once there is something to learn from.
-        share, ramp = _FRONT_SHARE_WHEN_LIMITED if self.settings.max_parameters else _FRONT_SHARE
-        small = sum(spent[name] for name, way in ways.items() if way.small) < share * state.work * min(
-            1, state.work / ramp
-        )
-        # A way earns more work while its children carry the ensemble.
-        earned = Counter[str]()
-        for member, weight in zip(era.ensemble.members, era.ensemble.weights, strict=True):
-            earned[member.way] += weight
-        due = {
-            name: spent[name] / (way.share + _EARN * earned[name]) for name, way in ways.items() if way.small == small
-        }
-        return (name := min(due, key=due.__getitem__)), ways[name]
+        work, lesson = folds * (steps * price + SETUP_WORK), era.lesson if proposal.taught else None
+        return Trial(state.asked, era.number, name, work, proposal.trained_with(steps=steps), backprop, race, lesson)
 
     def _lecture(self) -> Lecture | None:
         """Return the job of preparing a new lesson, if the last is out of date."""
@@ -173,10 +137,10 @@ class Search:
         state, era = self.state, self.state.era
         age = state.work - era.began
         mature = age > max(_SHORTEST_ERA, state.work / 4) and bool(era.population)
-        return self.problem.resplits and mature and state.work - era.gained_at > _PATIENCE * age
+        return self.problem.resplits and mature and state.work - era.gained_at > age / 2
 
     def _begin_era(self) -> None:
         state, era = self.state, self.state.era
         state.retired = [*state.retired, era.ensemble][-_ERAS_KEPT:]
-        founders = [member.genes for member in reversed(era.ensemble.members[:8])]
+        founders = [member.genes for member in reversed(era.ensemble.members[:_FOUNDERS])]
         state.era = Era(era.number + 1, state.work, founders if self.settings.method != "random" else [])

@@ -44,13 +44,14 @@ class Choice:
     options: Sequence[Any]
 
     def draw(self, rng: Generator) -> Any:
-        return self.options[rng.integers(len(self.options))]
+        return self.options[int(rng.integers(len(self.options)))]
 
     def nudge(self, value: Any, rng: Generator) -> Any:
         return self.draw(rng)
 
 
 _REACH = 4
+MAX_EPOCHS = 10_000
 Prior = Mapping[str, Scale | Choice]
 
 ACCURATE: Prior = {
@@ -61,7 +62,7 @@ ACCURATE: Prior = {
     "bins": Scale(8, 200, off=0.06, most=256),
     "channels": Choice((1, 2, 3, 4, 4, 8)),
     "curve_start": Choice((0.0, 1.0, 1.0)),
-    "epochs": Scale(15, 250, most=3000),
+    "epochs": Scale(15, 250, most=MAX_EPOCHS),
     "batch": Choice((64, 64, 128, 128, 256)),
     "rate": Scale(0.005, 0.04),
     "curve_rate": Scale(1, 10),
@@ -127,6 +128,16 @@ _USUAL_ROWS = 2000
 """`epochs` are those of a table of this many rows. One four times as long gets half as many."""
 
 
+def deepest(size: int) -> int:
+    """Return the most hidden layers that a network of this size has the weights for. Pruning would sever more."""
+    return int(np.searchsorted((7, 25, 80, 250), size))
+
+
+def suited(genes: Genes, size: int) -> Genes:
+    """Return genes with no more layers or units than pruning to `size` would leave a use for. 0 is any size."""
+    return genes | {"depth": min(genes["depth"], deepest(size)), "width": min(genes["width"], size)} if size else genes
+
+
 @dataclass(frozen=True, eq=False)
 class Space:
     """The networks that a search may build for one table."""
@@ -135,6 +146,7 @@ class Space:
     grid: Grid
     outputs: Floats
     """The best constant outputs, from which every network starts."""
+    constant_loss: float
     rows: int
     """How many rows a network trains on."""
 

@@ -11,13 +11,13 @@ from neuroevo.network.simd import CHANNELS, add_scaled, multiply, transpose
 
 
 class Targets(NamedTuple):
-    """What each row should give: `values[index[row]]`, a number or the chances of the classes.
+    """What each row should give: `values[entry[row]]`, a number or the chances of the classes.
 
     Numbers are fitted by half the squared error, and classes by log loss. One output is the log odds of class 1.
     """
 
     values: Floats
-    index: Ints
+    entry: Ints
     weights: Floats
     classes: bool
 
@@ -43,14 +43,14 @@ def blame_outputs(net: Net, gradient: Gradient, targets: Targets, batch: Ints, c
         for b in range(len(batch)):
             at, row = np.uintp(b * last.stride), np.uintp(batch[b])
             given = logistic(outputs[at]) if targets.classes else outputs[at]
-            error = given - targets.values[np.uintp(targets.index[row]), 0]
+            error = given - targets.values[np.uintp(targets.entry[row]), 0]
             blame[at] = share * targets.weights[row] * min(max(error, -clip), clip)
         return
     if targets.classes:
         softmax(outputs, last.stride, last.width)
     for b in range(len(batch)):
         given, row_blame = outputs[b * last.stride :], blame[b * last.stride :]
-        wanted, weight = targets.values[targets.index[batch[b]]], share * targets.weights[batch[b]]
+        wanted, weight = targets.values[targets.entry[batch[b]]], share * targets.weights[batch[b]]
         for k in range(last.width):
             row_blame[k] = weight * (given[k] - wanted[k])
 

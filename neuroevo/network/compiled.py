@@ -16,19 +16,19 @@ f32 = np.float32
 
 # numba's cache does not notice a changed callee in another file, so every cache entry is named after all of them.
 _SOURCES = sha256(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))).hexdigest()[:8]
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"contract", "reassoc", "arcp", "nsz"},
+    "no_cfunc_wrapper": True,
+    "_nrt": False,  # No reference counts, which make a slice as cheap as a pointer.
+}
 
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that allocates nothing. NaN and infinity keep their meaning; the GIL is released."""
     function.__qualname__ += f"_{_SOURCES}"
-    kernel = numba.njit(
-        function,
-        nogil=True,
-        error_model="numpy",
-        fastmath={"contract", "reassoc", "arcp", "nsz"},
-        no_cfunc_wrapper=True,
-        _nrt=False,
-    )
+    kernel = numba.njit(**_OPTIONS)(function)
     with suppress(RuntimeError):  # No folder is writable: every process compiles for itself.
         kernel.enable_caching()
     return kernel

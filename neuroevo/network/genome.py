@@ -135,9 +135,9 @@ def dense(weights: Floats) -> Floats:
     return np.where(np.isnan(weights), f32(0), weights)
 
 
-def random_weights(sources: int, targets: int, fan_in: int, rng: Generator) -> Floats:
+def random_weights(shape: tuple[int, ...], fan_in: int, rng: Generator) -> Floats:
     """Return weights under which a unit with `fan_in` sources keeps about their spread."""
-    return (rng.random((sources, targets), f32) - f32(0.5)) * f32(np.sqrt(12 / max(fan_in, 1)))
+    return (rng.random(shape, f32) - f32(0.5)) * f32(np.sqrt(12 / max(fan_in, 1)))
 
 
 def flat_curves(grid: Grid, inputs: Ints, bins: int, channels: int) -> tuple[Ints, Ints, Floats]:
@@ -162,7 +162,7 @@ def new_genome(
     bins: int = 0,
     channels: int = 1,
     skip: bool = False,
-    training: Training = Training(),  # noqa: B008
+    training: Training = Training(),
 ) -> Genome:
     """Return an untrained network whose outputs start near `outputs`. It reads all features unless given `inputs`."""
     inputs = np.arange(grid.features) if inputs is None else inputs
@@ -181,9 +181,9 @@ def reset(genome: Genome, outputs: Floats, rng: Generator) -> Genome:
     def draw(link: Link, weights: Floats) -> Floats:
         fan_in = len(weights) if link[0] else len(genome.inputs)
         scale = f32(0.2 if link[1] > genome.depth else 1)
-        return 0 * weights + scale * random_weights(*weights.shape, fan_in, rng)  # What is absent stays so.
+        return 0 * weights + scale * random_weights(weights.shape, fan_in, rng)  # What is absent stays so.
 
-    biases = (*(random_weights(1, width, 12, rng)[0] for width in genome.hidden), outputs.astype(f32))
+    biases = (*(random_weights((width,), 12, rng) for width in genome.hidden), outputs.astype(f32))
     stretches = np.bincount(genome.features)[genome.features, None].astype(f32)
     rises = f32(0.4) * rng.standard_normal(genome.rises.shape, f32) / np.sqrt(stretches)
     rises[:, -1:] += 3 / stretches

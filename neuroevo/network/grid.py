@@ -60,7 +60,7 @@ class Grid:
     def locate(self, matrix: Floats) -> Rows:
         """Find the cell of every entry of `matrix`, which holds numbers, level indices, and NaN for missing."""
         rows = Rows(np.empty(matrix.shape, f32), np.empty(matrix.shape, np.uint16))
-        _locate(np.require(matrix, f32, "CW"), self.starts, self.knots, rows.values, rows.cells)
+        _locate(np.require(matrix, f32, ["C", "W"]), self.starts, self.knots, rows.values, rows.cells)
         return rows
 
     def coarse(self, bins: int) -> Ints:
@@ -74,7 +74,7 @@ def _quantiles(column: Floats) -> NDArray[np.float64]:
     """Return the knots and shares of a number's cells."""
     values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
     if len(values) < 2:
-        values, counts = np.array([-1, 1]), np.ones(2)
+        values, counts = np.array([-1, 1]), np.array([1, 1])
     # Counted in full, a value that fills most rows (often zero) would leave few knots for all the others.
     weights = np.sqrt(counts)
     shares = np.cumsum(np.append(0, weights[:-1] + weights[1:]))

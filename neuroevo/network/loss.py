@@ -31,7 +31,7 @@ class Truth:
 
     @classmethod
     def of(cls, targets: Targets, numbers: Ints) -> Truth:
-        return cls(targets.values[targets.index[numbers]], targets.weights[numbers], targets.classes)
+        return cls(targets.values[targets.entry[numbers]], targets.weights[numbers], targets.classes)
 
     def __getitem__(self, rows: slice) -> Truth:
         return Truth(self.values[rows], self.weights[rows], self.classes)

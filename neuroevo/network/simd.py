@@ -8,17 +8,19 @@ and a row is a whole number of vectors. LLVM splits a vector over as many regist
 from typing import Any
 
 from llvmlite import binding, ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils, config
-from numba.extending import intrinsic
 
 from neuroevo.network.compiled import Floats, compiled
 
 LANES = 16
 CHANNELS = 8
+"""The most curves that an input can have: they share one short vector."""
+
+intrinsic: Any = extending.intrinsic  # Its declared type keeps the first argument, which callers do not pass.
 
 # Only AVX-512 has the registers for a tile of more than four vectors.
-_ROOMY = config.CPU_NAME is None and "+avx512f" in binding.get_host_cpu_features().flatten()
+_ROOMY = vars(config)["CPU_NAME"] is None and "+avx512f" in binding.get_host_cpu_features().flatten()
 
 
 class _Emitter:

@@ -39,7 +39,7 @@ def baseline_estimates(task: Table, test: Labelled, cores: int) -> Iterator[tupl
     if len(matrix) > MAX_ROWS:
         log.info("The baselines train on %s of the %s training rows.", f"{MAX_ROWS:,}", f"{len(matrix):,}")
     regression = target.problem == "regression"
-    labels = targets.values[rows, 0] if regression else targets.index[rows]
+    labels = targets.values[rows, 0] if regression else targets.entry[rows]
     levels = np.flatnonzero(task.encoder.levels)
     one_hot = OneHotEncoder(handle_unknown="infrequent_if_exist", max_categories=_MAX_LEVELS, sparse_output=False)
     fill = SimpleImputer(strategy="constant", fill_value=0, add_indicator=True, keep_empty_features=True)

@@ -15,7 +15,8 @@ from neuroevo.tasks.table import Labelled, Table
 
 def assess(model: Model, task: Table, test: Labelled | None, cores: int) -> tuple[pd.DataFrame, dict]:
     """Return the front with its test losses, and the size and scores of each choice of model and of the baselines."""
-    front, scores = model.front.copy(), {}
+    front = model.front.copy()
+    scores: dict[str, dict[str, Any]] = {}
     names = ["best", "compact"] if task.settings.max_parameters else ["ensemble", "best", "compact"]
     for name in names:
         row = (chosen := model.select(name)).row

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from neuroevo.evolution.history import History
 from neuroevo.files import write_text, writing
 from neuroevo.model.file import save
 from neuroevo.model.fitted import Model
 from neuroevo.runtime.checkpoint import Checkpoint, write_checkpoint
 from neuroevo.runtime.folder import Folder
-from neuroevo.evolution.history import History
 from neuroevo.runtime.loop import Loop
 
 Progress = dict[str, Any]

@@ -12,8 +12,8 @@ from neuroevo.network.compiled import Ints
 Fold = tuple[Ints, Ints]
 """The rows to train on, and the rows to validate on."""
 
-_FOLDS = 10
-_LARGE, _LARGE_SHARE, _MOST_VALIDATION_ROWS = 8_000, 0.1, 20_000
+_FOLDS = 8
+_LARGE, _LARGE_SHARE, _MOST_VALIDATION_ROWS = 8_000, 0.125, 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class Folding:
     def __call__(self, rng: Generator) -> list[Fold]:
         rows, share = np.arange(len(self.strata)), self.share
         units = len(rows) if self.groups is None else len(pd.unique(self.groups))
-        if share == 0 or (share is None and len(rows) < _FOLDS):
+        if share == 0 or (share is None and len(rows) < 10):
             return [(rows, rows)]
         if share is None and len(rows) >= _LARGE:
             share = min(_LARGE_SHARE, _MOST_VALIDATION_ROWS / len(rows))

@@ -9,7 +9,7 @@ _FEWEST, _MOST, _MOST_NUMBERS = 12_000, 50_000, 2_000_000
 
 
 def practice_count(rows: int, features: int, outputs: int) -> int:
-    """Return how many practice rows a fold gets: its own, and blends up to a number that a small network can't learn."""
+    """Return how many practice rows a fold gets: its own, and blends until they are too many to learn by heart."""
     return min(max(rows, min(_FEWEST, 12 * rows)), _MOST, max(1000, _MOST_NUMBERS // max(outputs, features // 4)))
 
 

@@ -17,7 +17,7 @@ from neuroevo.evolution.jobs import Candidate, Job, Lecture, Result, Trial
 from neuroevo.evolution.racing import keeps_up
 from neuroevo.evolution.space import Space
 from neuroevo.network.backward import Targets
-from neuroevo.network.compiled import Floats, Ints, f32
+from neuroevo.network.compiled import Floats, f32
 from neuroevo.network.cost import SETUP_WORK, predict_work, step_work
 from neuroevo.network.genome import Genome, reset
 from neuroevo.network.grid import Grid
@@ -71,7 +71,7 @@ class Supervised:
         first = self.split(0)
         rows = len(first.folds[0][0])
         outputs = Truth.of(targets, first.folds[0][0][: 100 * _TRAINING_SAMPLE]).constant()
-        self.space = Space(settings, self.grid, outputs, rows)
+        self.space = Space(settings, self.grid, outputs, first.truth.loss(np.tile(outputs, (first.ends[-1], 1))), rows)
         self.folds = len(first.folds)
         self.resplits = self.folds > 1 and first.ends[-1] == len(matrix)
         self.practice_rows = practice_count(rows, len(levels), len(outputs))
@@ -167,7 +167,7 @@ class Supervised:
             rng = np.random.default_rng([self.seed, era, fold, 1])
             matrix, own = practice_rows(self.matrix, self.levels, split.folds[fold][0], self.practice_rows, rng)
             numbers = np.arange(len(own))
-            targets = self.targets._replace(index=numbers, weights=self.targets.weights[own])
+            targets = self.targets._replace(entry=numbers, weights=self.targets.weights[own])
             split.practice[fold] = Examples(self.grid, self.grid.locate(matrix), targets, numbers)
         return split.practice[fold]
 

@@ -7,8 +7,8 @@ import pytest
 from neuroevo import config
 from neuroevo.data.target import Target
 from neuroevo.errors import RunError
-from neuroevo.evolution.methods import METHODS
 from neuroevo.evolution.jobs import Lecture, Result, Trial
+from neuroevo.evolution.methods import METHODS
 from neuroevo.evolution.outcome import outcome
 from neuroevo.evolution.search import Search
 from neuroevo.evolution.selection import MAX_MEMBERS
