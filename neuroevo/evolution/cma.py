@@ -28,7 +28,7 @@ class _Sample(np.ndarray):
 def generation_work(genome: Genome) -> float:
     """Return the work of one generation."""
     weights = min(sum(array.size for array in genome.arrays), _MOST_WEIGHTS)
-    return 2e-4 + 1e-7 * weights**2 + _OFFSPRING * (predict_work(genome, _BATCH) + 2.5e-5)
+    return 1e-4 + 6e-8 * weights**2 + _OFFSPRING * (predict_work(genome, _BATCH) + 6e-6)
 
 
 def tune(genome: Genome, examples: Examples, rng: Generator, stop: Stop) -> Genome | None:

@@ -101,7 +101,7 @@ class Search:
         works = [job.work for job in self.state.pending]
         if len(works) < 2:
             return True
-        return len(works) < self.settings.population and sum(works) < 3 * max(works)
+        return len(works) < self.settings.population and sum(works) < 4 * max(works)
 
     def _trial(self) -> Trial:
         state, era, folds = self.state, self.state.era, self.problem.folds
