@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from neuroevo.errors import InputError
     from neuroevo.estimators import NeuroEvoClassifier, NeuroEvoRegressor
     from neuroevo.model.file import load
-    from neuroevo.runner import resume, run
+    from neuroevo.runs.launch import resume, run
 
 __all__ = ["InputError", "NeuroEvoClassifier", "NeuroEvoRegressor", "load", "resume", "run"]
 
@@ -17,8 +17,8 @@ _MODULE_OF = {
     "NeuroEvoClassifier": "estimators",
     "NeuroEvoRegressor": "estimators",
     "load": "model.file",
-    "resume": "runner",
-    "run": "runner",
+    "resume": "runs.launch",
+    "run": "runs.launch",
 }
 
 

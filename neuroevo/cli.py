@@ -4,14 +4,11 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from neuroevo.errors import InputError, RunError
-
-if TYPE_CHECKING:
-    from neuroevo.runner import Run
 
 app = typer.Typer(
     help="Evolve neural networks.",
@@ -33,9 +30,9 @@ def run(
     experiment: Annotated[Path, typer.Argument(help="A YAML file.")], out: Out = None, overrides: Overrides = None
 ) -> None:
     """Run an experiment."""
-    from neuroevo import runner
+    from neuroevo.runs import launch
 
-    _search(runner.run, experiment, out, overrides or ())
+    _search(launch.run, experiment, out, overrides or ())
 
 
 @app.command()
@@ -46,17 +43,17 @@ def fit(
     overrides: Overrides = None,
 ) -> None:
     """Write an experiment for a table, and run it."""
-    from neuroevo import runner
+    from neuroevo.runs import launch
 
-    _search(runner.run, {"task": {"data": data, "target": target}}, out, overrides or ())
+    _search(launch.run, {"task": {"data": data, "target": target}}, out, overrides or ())
 
 
 @app.command()
 def resume(folder: RunFolder, overrides: Overrides = None) -> None:
     """Go on with a run, from where it stopped or with a larger budget."""
-    from neuroevo import runner
+    from neuroevo.runs import launch
 
-    _search(runner.resume, folder, overrides or ())
+    _search(launch.resume, folder, overrides or ())
 
 
 @app.command()
@@ -65,8 +62,7 @@ def status(folder: RunFolder) -> None:
     from neuroevo.console import show_status
     from neuroevo.runtime.folder import Folder
 
-    found = Folder.of_run(folder)
-    show_status(folder, found.is_running(), found.read_summary())
+    show_status(Folder.of_run(folder))
 
 
 @app.command()
@@ -116,12 +112,16 @@ def _reading(overrides: list[str]) -> dict[str, Any]:
     return task.model_dump(include=set(names))
 
 
-def _search(start: Callable[..., "Run"], *arguments: Any) -> None:
-    from neuroevo.console import messages, show_run
+def _search(start: Callable[..., Any], *arguments: Any) -> None:
+    from neuroevo.console import messages, show_front, show_status
+    from neuroevo.runs.single import Run
+    from neuroevo.runtime.folder import Folder
 
     with messages() as watch:
         result = start(*arguments, watch=watch)
-    show_run(result)
+    if isinstance(result, Run):
+        show_front(result.front, result.summary)
+    show_status(Folder(result.folder))
 
 
 def main() -> None:

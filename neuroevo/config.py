@@ -16,7 +16,7 @@ DEFAULT_WORK = 10.0
 MAX_HIDDEN_LAYERS = 8
 
 Key = tuple[str, ...]
-Ablation = Literal["inheritance", "crossover", "curves", "pruning", "distillation"]
+Ablation = Literal["inheritance", "crossover", "curves", "pruning", "distillation", "cma"]
 
 _UNIT_SECONDS = {
     **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1),
@@ -192,8 +192,12 @@ class Budget(Settings):
 class Search(Settings):
     """How networks are searched for."""
 
-    method: Annotated[Literal["ga", "random"], _must_be("'ga' or 'random'")] = Field(
-        default="ga", description="`ga` for the genetic algorithm, or `random` to draw every network afresh."
+    method: Annotated[
+        Literal["ga", "random", "anneal", "grow_prune"], _must_be("'ga', 'random', 'anneal' or 'grow_prune'")
+    ] = Field(
+        default="ga",
+        description="`ga` for the genetic algorithm, `random` to draw every network afresh, `anneal` for simulated "
+        "annealing, or `grow_prune` for greedy growing and pruning.",
     )
     population: Annotated[int, Field(ge=2), _must_be("a whole number of at least 2")] = Field(
         default=24, description="The number of networks in a generation."
@@ -217,6 +221,36 @@ class Search(Settings):
     )
 
 
+class Cluster(Settings):
+    """The workers of a Dask scheduler."""
+
+    scheduler: Annotated[str, Field(pattern=r"^(tcp|tls)://[\w.:\[\]-]+:\d{1,5}$")]
+
+
+def _variants(value: Any) -> Any:
+    """Give each variant's settings dotted keys, however they were nested."""
+
+    def dotted(changes: Any) -> Any:
+        if not isinstance(changes := _plain(changes or {}), dict):
+            return changes
+        nested = {name: inner for name, inner in changes.items() if isinstance(inner, dict) and "." not in str(name)}
+        flat = {name: inner for name, inner in changes.items() if name not in nested}
+        return flat | {f"{name}.{key}": item for name, inner in nested.items() for key, item in inner.items()}
+
+    if not isinstance(value := value or {}, Mapping):
+        return value
+    variants = {_name(name): dotted(changes) for name, changes in value.items()}
+    if len({str(name).casefold() for name in variants}) < len(value):
+        raise ValueError("each name is a folder's, and some systems ignore case")
+    return variants
+
+
+def _seeds(value: Any) -> Any:
+    if isinstance(seeds := _plain(value or ()), tuple) and len(set(map(repr, seeds))) < len(seeds):
+        raise ValueError("a repeated seed would count twice")
+    return seeds
+
+
 class Experiment(Settings):
     """All that decides a run."""
 
@@ -226,9 +260,30 @@ class Experiment(Settings):
     seed: Annotated[int, Field(ge=0), _must_be("a whole number of at least 0")] = Field(
         default=0, description="The seed of every random choice. One seed gives one result."
     )
-    workers: _Count | None = Field(
-        default=None, description="The number of processes; unless given, one for every core that may be used."
+    workers: Annotated[
+        Annotated[int, Field(ge=1)] | Cluster | None,
+        _must_be("a whole number of at least 1, or {scheduler: tcp://HOST:PORT}"),
+    ] = Field(
+        default=None,
+        description="The number of processes; unless given, one for every core that may be used. "
+        "Or a Dask cluster, as `{scheduler: tcp://host:8786}`.",
     )
+    seeds: Annotated[
+        tuple[Annotated[int, Field(ge=0)], ...],
+        _must_be("a list of different whole numbers, such as [0, 1, 2]", _seeds),
+    ] = Field(default=(), description="Run once with each of these seeds, in place of `seed`.")
+    compare: Annotated[
+        dict[Annotated[str, Field(pattern=r"^\w[\w .+-]{0,59}$")], dict[str, Any]],
+        _must_be("different names of letters, digits and spaces, each with the settings that it changes", _variants),
+    ] = Field(
+        default={},
+        description="Variants to run and compare, each a name with the settings that it changes. "
+        "The others are compared with the first.",
+    )
+
+    @property
+    def is_comparison(self) -> bool:
+        return bool(self.seeds or self.compare)
 
 
 Section = TypeVar("Section", bound=Settings)

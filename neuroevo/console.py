@@ -5,17 +5,16 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from neuroevo.runtime.folder import Folder
+
 if TYPE_CHECKING:
     import pandas as pd
-
-    from neuroevo.runner import Run
 
 _LINE_SECONDS = 10.0, 600.0
 """Without a terminal, progress lines come ever more rarely, between these intervals."""
@@ -86,28 +85,38 @@ def describe(progress: dict[str, Any]) -> str:
     return f"{clock}, {best}, ensemble {number(progress['ensemble_loss'])}"
 
 
-def show_run(run: "Run") -> None:
-    """Print how a run ended, its front and its scores."""
-    if "scores" in run.summary:
-        show_front(run.front, run.summary)
-    show_status(run.folder, False, run.summary)
-
-
-def show_status(folder: Path, running: bool, summary: dict[str, Any]) -> None:
-    """Print how far a run has come."""
-    if "scores" in summary and not running:
-        show_scores(summary)
+def show_status(folder: Folder) -> None:
+    """Print how far a run or a comparison has come, and its results if it has ended."""
+    running, summary = folder.is_running(), folder.read_summary()
+    state = f"was stopped before its end. `neuroevo resume {folder.path}` goes on with it"
     if running:
         state = "is running"
     elif summary.get("status") == "finished":
-        state = f"is finished: it reached its limit of {summary['stopped_by']}"
-    else:
-        state = f"was stopped before its end. `neuroevo resume {folder}` goes on with it"
-    lines = [f"The run in {folder} {state}."]
+        (show_comparison if "comparison" in summary else show_scores)(summary)
+        state = "is finished" + (
+            f": it reached its limit of {summary['stopped_by']}" if "stopped_by" in summary else ""
+        )
+    lines = [f"The run in {folder.path} {state}."]
+    if "part" in summary:
+        lines += [f"It is at run {summary['run']} of {summary['runs']}, {summary['part']}."]
+        summary = Folder(folder.runs / summary["part"]).read_summary()
     if search := summary.get("search"):
         counts = f"{search['evaluations']:,} networks tried, {search['failures']:,} failed, work {search['work']}"
         lines += [f"Generation {search['generation']:,}: {counts}.", describe(search) + "."]
     console().print("\n".join(lines), soft_wrap=True)
+
+
+def show_comparison(summary: dict[str, Any]) -> None:
+    def with_interval(row: dict[str, Any], name: str) -> str:
+        return number(row[name]) + ("" if row[f"{name}_low"] is None else f" +/- {row[name] - row[f'{name}_low']:.2g}")
+
+    rows = summary["comparison"]
+    table = _table("Means and 95% intervals", "model", "seeds", "work", summary["metric"], "difference")
+    for row in rows:
+        difference = "" if row is rows[0] else with_interval(row, "difference")
+        table.add_row(row["variant"], str(row["seeds"]), f"{row['work']:.1f}", with_interval(row, "loss"), difference)
+    console().print(table)
+    console().print(*summary["verdicts"], sep="\n", soft_wrap=True)
 
 
 def show_front(front: "pd.DataFrame", summary: dict[str, Any]) -> None:

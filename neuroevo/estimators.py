@@ -83,8 +83,11 @@ class _NeuroEvo(BaseEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Search for networks. Rows that share a value of `groups` are never split between training and validation."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, client: Any = None) -> Self:
+        """Search for networks, on a Dask `client`'s workers if one is given.
+
+        Rows that share a value of `groups` are never split between training and validation.
+        """
         budget, settings = self._settings()
         warm_up()
         clock, earlier = Clock(), getattr(self, "_progress", None) if self.warm_start else None
@@ -94,7 +97,7 @@ class _NeuroEvo(BaseEstimator):
         if earlier:
             progress = progress.continuing(earlier)
         clock.before = progress.seconds
-        with deferred(signal.SIGINT) as interruption, start_workers(task.problem, self._workers()) as workers:
+        with deferred(signal.SIGINT) as interruption, start_workers(task.problem, client or self._workers()) as workers:
             loop = Loop(task, Search(task.problem, seed, progress.state), budget, clock, interruption)
             self.stopped_by_ = loop.run(workers, lambda: progress.history.follow(progress.state, loop.record))
             self._model = loop.model()

@@ -20,6 +20,8 @@ from neuroevo.errors import InputError, did_you_mean
 _MAX_BYTES = 500_000
 _MAX_VALUES = 10_000
 _MAX_DEPTH = 16
+_SHARED = ("task", *(f"task.{key}" for key in ("data", "target", "problem", "test", "weight", "group", "time")))
+"""What decides the test rows and their loss, which the variants of a comparison must share."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,13 @@ def read_experiment(path: str | os.PathLike[str], overrides: Sequence[str] = ())
 def build_experiment(data: dict[str, Any], overrides: Sequence[str] = ()) -> Experiment:
     """Like `read_experiment`, from Python values. All paths start from the working folder."""
     return _assemble(data, {(): _Origin("experiment")}, overrides)
+
+
+def combinations(experiment: Experiment) -> dict[tuple[str, int], Experiment]:
+    """Return the single run of each variant and seed, seed by seed."""
+    variants = {name: _variant(experiment, name, {(): _Origin("experiment")}) for name in experiment.compare or ["run"]}
+    seeds = experiment.seeds or (experiment.seed,)
+    return {(name, seed): run.model_copy(update={"seed": seed}) for seed in seeds for name, run in variants.items()}
 
 
 def dump_experiment(experiment: Experiment, folder: Path) -> str:
@@ -92,7 +101,23 @@ def _assemble(data: Any, origins: _Origins, overrides: Sequence[str]) -> Experim
         origins = {old: place for old, place in origins.items() if old[: len(replaced)] != replaced}
         origins[replaced] = origin
     experiment = validated(Experiment, data, lambda key: _origin_of(key, origins).where)
+    for name in experiment.compare:
+        _variant(experiment, name, origins)
     return _with_absolute_paths(experiment, (), origins)
+
+
+def _variant(experiment: Experiment, name: str, origins: _Origins) -> Experiment:
+    def where(key: Key) -> str:
+        dotted = ("compare", name, ".".join(key))
+        return f"{(origins.get(dotted) or _origin_of(('compare', name, *key), origins)).where}, variant {name!r}"
+
+    data = dict(experiment) | {"seeds": (), "compare": {}}
+    for dotted, value in experiment.compare.get(name, {}).items():
+        key = tuple(dotted.split("."))
+        if dotted in _SHARED or (key[0] in data and key[0] not in ("search", "budget", "task")):
+            raise InputError(f"{where(key)}: {dotted!r} must be the same for all variants. Set it outside `compare`.")
+        data = _with_value(data, key, value)[0]
+    return validated(Experiment, data, where)
 
 
 def _parse_override(override: str, where: str) -> tuple[Key, Any]:

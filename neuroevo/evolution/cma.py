@@ -46,6 +46,24 @@ def tune(genome: Genome, examples: Examples, rng: Generator, stop: Stop) -> Geno
     return _adapt(genome, examples, steps, rng, stop)
 
 
+def guess(genome: Genome, examples: Examples, rng: Generator, stop: Stop) -> Genome | None:
+    """Return the best of as many random weight vectors as `tune` would try: the yardstick for it."""
+    blank, size = 0 * genome.vector(), genome.training.size
+    if size:
+        blank[rng.permutation(np.flatnonzero(blank == 0))[size:]] = ABSENT
+    layout, batch = Layout(genome, examples.grid, batch=64), rng.permutation(examples.numbers)[:_BATCH]
+    places, truth = layout.places(), Truth.of(examples.targets, batch)
+    best, lowest = blank, np.inf
+    for _ in range(genome.training.steps * _OFFSPRING):
+        if stop():
+            return None
+        weights = blank + rng.standard_normal(len(blank), f32) * f32(rng.uniform(0.05, 1))
+        layout.net.weights[places] = dense(weights)
+        if (loss := truth.loss(run(layout, examples.rows, batch))) < lowest:
+            best, lowest = weights, loss
+    return genome.with_vector(best)
+
+
 def _adapt(genome: Genome, examples: Examples, generations: int, rng: Generator, stop: Stop) -> Genome | None:
     weights, layout = genome.vector(), Layout(genome, examples.grid, batch=64)
     tuned = rng.permutation(np.flatnonzero(~np.isnan(weights)))[:_MOST_WEIGHTS]

@@ -52,7 +52,7 @@ class Trial:
     work: float
     """The most that it can take."""
     proposal: Proposal
-    backprop: bool
+    fitter: str
     race: Race | None = None
     lesson: Lesson | None = None
 

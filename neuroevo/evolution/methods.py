@@ -3,9 +3,13 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from neuroevo.evolution import breeding
+from numpy.random import Generator
+
+from neuroevo.evolution import breeding, local
 from neuroevo.evolution.breeding import Breeder
-from neuroevo.evolution.jobs import Proposal
+from neuroevo.evolution.jobs import Candidate, Proposal
+from neuroevo.evolution.space import ARCHETYPES, Genes
+from neuroevo.evolution.state import Walk
 
 
 class Way(NamedTuple):
@@ -18,15 +22,29 @@ class Way(NamedTuple):
     """Whether it aims at the front, and not at the ensemble."""
 
 
-METHODS: dict[str, dict[str, Way]] = {
-    "ga": {
-        # Fresh draws keep the population diverse. They are cheap: if one does well, its children get the effort.
-        "draw": Way(breeding.draw, 0.1, effort=0.5),
-        "recombine": Way(breeding.recombine, 0.25),
-        "enlarge": Way(breeding.enlarge, 0.25, effort=1.25),
-        "inherit": Way(breeding.inherit, 0.4),
-        "distil": Way(breeding.distil, 0.45, small=True),
-        "resize": Way(breeding.resize, 0.55, small=True),
-    },
-    "random": {"draw": Way(breeding.draw), "draw_small": Way(breeding.draw, small=True)},
+class Method(NamedTuple):
+    ways: dict[str, Way]
+    founders: tuple[Genes, ...] = ARCHETYPES
+    """What the first era begins with."""
+    heirs: int = 8
+    """How many of an era's survivors found the next."""
+    follow: Callable[[Walk, Candidate | None, Generator], Walk] | None = None
+    """For a method that follows one network: where a trial's outcome takes it."""
+
+
+METHODS = {
+    "ga": Method(
+        {
+            # Fresh draws keep the population diverse. They are cheap: if one does well, its children get the effort.
+            "draw": Way(breeding.draw, 0.1, effort=0.5),
+            "recombine": Way(breeding.recombine, 0.25),
+            "enlarge": Way(breeding.enlarge, 0.25, effort=1.25),
+            "inherit": Way(breeding.inherit, 0.4),
+            "distil": Way(breeding.distil, 0.45, small=True),
+            "resize": Way(breeding.resize, 0.55, small=True),
+        }
+    ),
+    "random": Method({"draw": Way(breeding.draw), "draw_small": Way(breeding.draw, small=True)}, heirs=0),
+    "anneal": Method({"step": Way(local.step)}, heirs=1, follow=local.anneal),
+    "grow_prune": Method({"step": Way(local.grow_or_prune)}, (ARCHETYPES[1] | {"depth": 0},), 1, local.be_greedy),
 }

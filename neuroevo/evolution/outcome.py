@@ -49,4 +49,4 @@ def outcome(search: Search, polish: Callable[[Trial], Result | None] | None = No
 def _polishing(candidate: Candidate, number: int) -> Trial:
     genomes = tuple(replace(genome, training=replace(_POLISH, size=genome.size)) for genome in candidate.genomes)
     proposal = Proposal("fine_tune", candidate.genes, genomes, inherits=True, parent=candidate.number)
-    return Trial(number, candidate.era, "fine_tune", 0.0, proposal, backprop=True)
+    return Trial(number, candidate.era, "fine_tune", 0.0, proposal, fitter="backprop")

@@ -25,7 +25,7 @@ def allowance(way: Way, state: State, settings: Search) -> float:
 
 def way_due(state: State, settings: Search) -> tuple[str, Way]:
     """Return the way of proposing that is furthest behind its share of the work, and its name."""
-    era, ways = state.era, METHODS[settings.method]
+    era, ways = state.era, METHODS[settings.method].ways
     if not state.asked:
         return "start", Way(start)
     if era.founders:
@@ -42,8 +42,8 @@ def way_due(state: State, settings: Search) -> tuple[str, Way]:
         earned[member.way] += _EARNINGS * weight
 
     share, ramp = _FRONT_SHARE_WHEN_LIMITED if settings.max_parameters else _FRONT_SHARE
-    on_front = sum(spent[name] for name, way in ways.items() if way.small)
-    small = on_front < share * state.work * min(1, state.work / ramp)
+    on_front = [spent[name] for name, way in ways.items() if way.small]
+    small = bool(on_front) and sum(on_front) < share * state.work * min(1, state.work / ramp)
     due = {name: spent[name] / (way.share + earned[name]) for name, way in ways.items() if way.small == small}
     name = min(due, key=due.__getitem__)
     return name, ways[name]

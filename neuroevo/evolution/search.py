@@ -11,17 +11,18 @@ from typing import Protocol
 import numpy as np
 
 from neuroevo.evolution.breeding import Breeder
-from neuroevo.evolution.cma import generation_work
+from neuroevo.evolution.fitters import FITTERS, fitter_for
 from neuroevo.evolution.jobs import Job, Lecture, Race, Result, Trial
+from neuroevo.evolution.methods import METHODS
 from neuroevo.evolution.schedule import allowance, way_due
 from neuroevo.evolution.selection import distinct, pareto_front, survivors
-from neuroevo.evolution.space import ARCHETYPES, Space
+from neuroevo.evolution.space import Space
 from neuroevo.evolution.state import Era, State, Tally
-from neuroevo.network.cost import SETUP_WORK, predict_work, step_work
+from neuroevo.network.cost import SETUP_WORK, predict_work
 from neuroevo.network.loss import Truth
 
 _CLEAR_GAIN = 0.01
-_SHORTEST_ERA, _ERAS_KEPT, _FOUNDERS = 40.0, 4, 8
+_SHORTEST_ERA, _ERAS_KEPT = 40.0, 4
 
 
 class Problem(Protocol):
@@ -40,8 +41,9 @@ class Search:
     def __init__(self, problem: Problem, seed: int, state: State | None = None) -> None:
         self.problem, self.seed, self.state = problem, seed, state or State()
         self.settings = problem.space.settings
+        self.method = METHODS[self.settings.method]
         if not self.state.asked and self.settings.backprop is True:
-            self.state.era.founders = list(reversed(ARCHETYPES))
+            self.state.era.founders = list(reversed(self.method.founders))
 
     def ask(self) -> list[Job]:
         """Return the jobs that refill the window."""
@@ -67,6 +69,9 @@ class Search:
         state.spent[job.way] = state.spent.get(job.way, 0) + result.work
         if result.candidate is not None and current:
             state.era.arrivals.append(result.candidate)
+        if self.method.follow and current:
+            rng = np.random.default_rng([self.seed, job.number, 0, 3])
+            state.era.walk = self.method.follow(state.era.walk, result.candidate, rng)
         ends_generation = state.evaluations % self.settings.population == 0
         # Selection is not free, so after cheap trials it waits for a few more.
         if ends_generation or not state.front or state.work > 1.04 * state.era.selected_at + 0.02:
@@ -101,27 +106,27 @@ class Search:
         works = [job.work for job in self.state.pending]
         if len(works) < 2:
             return True
-        return len(works) < self.settings.population and sum(works) < 4 * max(works)
+        return len(works) < self.settings.population and sum(works) < max(self.settings.population / 6, 2) * max(works)
 
     def _trial(self) -> Trial:
         state, era, folds = self.state, self.state.era, self.problem.folds
         name, way = way_due(state, self.settings)
         most, rng = allowance(way, state, self.settings) / folds, np.random.default_rng([self.seed, state.asked])
         proposal = way.propose(Breeder(self.problem.space, era, most, way.small, rng))
-        backprop, genome = self.settings.backprop is True, proposal.genomes[0]
-        price = step_work(genome) if backprop else generation_work(genome)
+        fitter, genome = fitter_for(self.settings), proposal.genomes[0]
+        price = FITTERS[fitter].price(genome)
         steps = max(1, min(genome.training.steps, int(most / price)))
         race = None
         if era.front and name != "found":
             sizes, losses = np.array([c.size for c in era.front]), np.array([c.fold_losses for c in era.front])
             race = Race(sizes, losses, era.ensemble.outputs)
         work, lesson = folds * (steps * price + SETUP_WORK), era.lesson if proposal.taught else None
-        return Trial(state.asked, era.number, name, work, proposal.trained_with(steps=steps), backprop, race, lesson)
+        return Trial(state.asked, era.number, name, work, proposal.trained_with(steps=steps), fitter, race, lesson)
 
     def _lecture(self) -> Lecture | None:
         """Return the job of preparing a new lesson, if the last is out of date."""
         state, era = self.state, self.state.era
-        teaches = self.settings.method != "random" and "distillation" not in self.settings.without
+        teaches = "distil" in self.method.ways and "distillation" not in self.settings.without
         age = state.work - era.began
         if not teaches or self.settings.backprop is not True or not era.population or age < 1.6 * era.lectured_at + 0.3:
             return None
@@ -142,5 +147,5 @@ class Search:
     def _begin_era(self) -> None:
         state, era = self.state, self.state.era
         state.retired = [*state.retired, era.ensemble][-_ERAS_KEPT:]
-        founders = [member.genes for member in reversed(era.ensemble.members[:_FOUNDERS])]
-        state.era = Era(era.number + 1, state.work, founders if self.settings.method != "random" else [])
+        founders = [member.genes for member in reversed(era.ensemble.members[: self.method.heirs])]
+        state.era = Era(era.number + 1, state.work, founders)

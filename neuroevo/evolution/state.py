@@ -18,6 +18,16 @@ class Tally:
     """Its children that reached the front or the ensemble."""
 
 
+@dataclass(frozen=True)
+class Walk:
+    """Where a method that follows one network stands."""
+
+    current: Candidate | None = None
+    steps: int = 0
+    pruning: bool = False
+    lowest_loss: float = math.inf
+
+
 @dataclass
 class Era:
     """The part of a search that uses one split into folds."""
@@ -32,6 +42,7 @@ class Era:
     population: list[Candidate] = field(default_factory=list)
     front: list[Candidate] = field(default_factory=list)
     ensemble: Ensemble = field(default_factory=Ensemble)
+    walk: Walk = field(default_factory=Walk)
     lesson: Lesson | None = None
     lectured_at: float = 0.0
     selected_at: float = 0.0

@@ -29,7 +29,9 @@ def load(path: str | os.PathLike[str]) -> Model:
     """Return the model in a file or a run folder. Loading runs no code from the file."""
     path = Path(path)
     if path.is_dir() and not (path / MODEL_FILE).exists():
-        raise InputError(f"{path} holds no {MODEL_FILE}. Name a run folder whose search has begun, or a model file.")
+        raise InputError(
+            f"{path} holds no {MODEL_FILE}. Name a model file, or a run that has begun, such as one under runs/."
+        )
     return read_archive(
         path / MODEL_FILE if path.is_dir() else path, "model", (Grid, Network, Genome, Training), _build
     )

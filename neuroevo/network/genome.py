@@ -122,7 +122,8 @@ class Genome:
         return replace(genome, biases=(*self.biases[:-1], f32(factor) * self.biases[-1]))
 
     def map_links(self, change: Callable[[Link, Floats], Floats]) -> Genome:
-        return replace(self, links={link: change(link, weights) for link, weights in self.links.items()})
+        # Sums depend on the order in memory, and one that has been saved or sent is always in C's.
+        return replace(self, links={link: np.ascontiguousarray(change(link, w)) for link, w in self.links.items()})
 
 
 def live(weights: Floats) -> NDArray[np.bool_]:

@@ -4,13 +4,15 @@ from collections.abc import Mapping
 from itertools import cycle
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from neuroevo.files import replacing
+from neuroevo.files import replacing, writing
 
+_WORK = "work (about a second of one core)"
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 """Okabe and Ito's, which colour-blind readers can tell apart."""
 
@@ -20,7 +22,7 @@ def plot_course(history: pd.DataFrame, ax: Axes | None = None, metric: str = "lo
     ax = ax or new_axes()
     for column, label in (("best_loss", "best network"), ("ensemble_loss", "ensemble")):
         ax.plot(history["work"], history[column], marker="." if len(history) < 40 else None, label=label)
-    ax.set(title="The course of the search", xlabel="work (about a second of one core)", ylabel=f"validation {metric}")
+    ax.set(title="The course of the search", xlabel=_WORK, ylabel=f"validation {metric}")
     ax.set_xlim(left=0)
     ax.legend(frameon=False)
     return ax
@@ -43,6 +45,24 @@ def plot_front(
     return ax
 
 
+def plot_comparison(
+    courses: Mapping[tuple[str, int], pd.DataFrame], ax: Axes | None = None, metric: str = "loss"
+) -> Axes:
+    """Draw each variant's ensemble against work: the mean over seeds, in a band from the lowest to the highest."""
+    ax = ax or new_axes()
+    names, lines = list(dict.fromkeys(name for name, _ in courses)), []
+    for name in names:
+        runs = [course for (variant, _), course in courses.items() if variant == name]
+        work = np.linspace(max(run["work"].iloc[0] for run in runs), max(run["work"].iloc[-1] for run in runs), 200)
+        losses = np.array([np.interp(work, run["work"], run["ensemble_loss"]) for run in runs])
+        lines += ax.plot(work, losses.mean(axis=0), marker="o", markevery=[-1], markersize=4)
+        ax.fill_between(work, losses.min(axis=0), losses.max(axis=0), color=lines[-1].get_color(), alpha=0.15, lw=0)
+    ax.set(title="Mean and range over seeds", xlabel=_WORK, ylabel=f"validation {metric} of the ensemble")
+    ax.set_xlim(left=0)
+    ax.legend(lines, names, frameon=False)
+    return ax
+
+
 def new_axes() -> Axes:
     """Return axes in the look that all plots share."""
     ax = Figure(figsize=(8, 4.5), dpi=120, layout="constrained").subplots()
@@ -54,5 +74,7 @@ def new_axes() -> Axes:
 
 def save_plot(ax: Axes, path: Path) -> None:
     """Save as PNG or SVG, by the suffix."""
+    with writing(path):
+        path.parent.mkdir(exist_ok=True)
     with replacing(path) as file:
         ax.figure.savefig(file, format=path.suffix[1:])  # type: ignore[union-attr]

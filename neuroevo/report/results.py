@@ -4,7 +4,6 @@ from typing import Any
 
 import pandas as pd
 
-from neuroevo.files import writing
 from neuroevo.model.fitted import Model
 from neuroevo.report.baselines import baseline_estimates
 from neuroevo.report.plots import plot_course, plot_front, save_plot
@@ -38,13 +37,13 @@ def assess(model: Model, task: Table, test: Labelled | None, cores: int) -> tupl
 
 
 def write_plots(folder: Folder, front: pd.DataFrame, summary: dict[str, Any]) -> None:
-    metric = summary["metric"]
-    recorded = [pd.read_csv(folder.history)] if folder.history.stat().st_size else []
-    history = pd.concat([*recorded, pd.DataFrame([summary["search"]])[["work", "best_loss", "ensemble_loss"]]])
-    others = {
-        name: of["test"]["loss"] for name, of in summary["scores"].items() if "test" in of and of.get("row") is None
-    }
-    with writing(folder.plots):
-        folder.plots.mkdir(exist_ok=True)
-    save_plot(plot_course(history, metric=metric), folder.plots / "course.png")
+    metric, scores = summary["metric"], summary["scores"]
+    others = {name: of["test"]["loss"] for name, of in scores.items() if "test" in of and of.get("row") is None}
+    save_plot(plot_course(read_course(folder, summary), metric=metric), folder.plots / "course.png")
     save_plot(plot_front(front, metric=metric, levels=others), folder.plots / "front.png")
+
+
+def read_course(folder: Folder, summary: dict[str, Any]) -> pd.DataFrame:
+    """Return the losses by work: those of each generation, and those with which the run ended."""
+    recorded = [pd.read_csv(folder.history)] if folder.history.stat().st_size else []
+    return pd.concat([*recorded, pd.DataFrame([summary["search"]])])[["work", "best_loss", "ensemble_loss"]]

@@ -9,7 +9,7 @@ from neuroevo.archive import DamagedError, read_archive, write_archive
 from neuroevo.errors import InputError
 from neuroevo.evolution.jobs import Candidate, Lecture, Proposal, Race, Trial
 from neuroevo.evolution.selection import Ensemble
-from neuroevo.evolution.state import Era, State, Tally
+from neuroevo.evolution.state import Era, State, Tally, Walk
 from neuroevo.files import replacing
 from neuroevo.network.genome import Genome, Training
 
@@ -29,7 +29,7 @@ class Checkpoint:
     state: State
 
 
-_TYPES = (Checkpoint, State, Era, Tally, Ensemble, Candidate, Trial, Lecture, Proposal, Race, Genome, Training)
+_TYPES = (Checkpoint, State, Era, Walk, Tally, Ensemble, Candidate, Trial, Lecture, Proposal, Race, Genome, Training)
 
 
 def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:

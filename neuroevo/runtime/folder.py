@@ -26,6 +26,8 @@ class Folder:
         self.log = path / "run.log"
         self.checkpoints = path / "checkpoint"
         self.plots = path / "plots"
+        self.runs = path / "runs"
+        self.comparison = path / "comparison.csv"
 
     @classmethod
     def new(cls, name: str) -> "Folder":
@@ -43,16 +45,27 @@ class Folder:
             raise InputError(f"{path} is not a run folder. Name the folder that `neuroevo run` or `fit` made.")
         return folder
 
+    def part(self, variant: str, seed: int) -> "Folder":
+        """Return the folder of one run of a comparison."""
+        return Folder(self.runs / f"{variant}-seed{seed}")
+
+    def parts(self) -> list["Folder"]:
+        return [Folder(path) for path in sorted(self.runs.glob("*-seed*"))]
+
     def holds_run(self) -> bool:
         """A user's own `experiment.yaml` does not make a run folder."""
         return self.experiment.is_file() and (self.checkpoints.is_dir() or self.summary.is_file())
 
-    def require_usable(self) -> None:
-        """Refuse a folder that holds anything but a run."""
+    def require_usable(self, *, comparison: bool) -> None:
+        """Refuse a folder that holds anything but a run of this kind."""
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file. Name a new or empty folder for the run.")
-        entries = [*self.path.glob("*"), *self.checkpoints.glob("*")]
-        foreign = [e for e in entries if e != self.checkpoints and e.name != _LOCK and e.suffix != UNFINISHED]
+        ours = (self.checkpoints, self.checkpoints / _LOCK, self.runs)
+        entries = [*self.path.glob("*"), *self.checkpoints.glob("*"), *self.runs.glob("*")]
+        foreign = [entry for entry in entries if entry not in ours and entry.suffix != UNFINISHED]
+        if self.holds_run() and self.runs.is_dir() != comparison:
+            kinds = ("a comparison", "a single run")
+            raise InputError(f"{self.path} holds {kinds[comparison]}, not {kinds[not comparison]}. Use another folder.")
         if foreign and not self.holds_run():
             raise InputError(f"{self.path} holds other files, such as {foreign[0].name}. Name a new or empty folder.")
 

@@ -68,9 +68,9 @@ class Journal:
         left = seconds * (1 - done) / done if done else None
         return self.loop.record() | {"done": done, "seconds_left": left, "metric": self.facts["metric"]}
 
-    def summarise(self, status: str, **results: Any) -> dict[str, Any]:
+    def summarise(self, status: str) -> dict[str, Any]:
         self._summarise_at = time.monotonic() + _SUMMARY_SECONDS
-        summary = {"status": status, **self.facts, "search": self.progress(), **results}
+        summary = {"status": status, **self.facts, "search": self.progress()}
         self.folder.write_summary(summary)
         return summary
 

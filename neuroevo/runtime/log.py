@@ -6,20 +6,23 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from logging.handlers import BufferingHandler, QueueHandler
+from logging.handlers import BufferingHandler, QueueHandler, RotatingFileHandler
 from pathlib import Path
 from typing import Any
 
 from multiprocessing_logging import MultiProcessingHandler
 
 PACKAGE_LOGGER = logging.getLogger("neuroevo")
+_MAX_BYTES = 10_000_000
 _FORMAT = "%(asctime)s %(levelname)-7s %(processName)s[%(process)d] %(name)s: %(message)s"
 
 
 @contextmanager
 def log_to(path: Path, earlier: Iterable[logging.LogRecord] = ()) -> Iterator[None]:
     """Append the `earlier` records to `path`, and then the package's."""
-    with closing(_RunLog(_LogFile(path, encoding="utf-8", errors="backslashreplace"))) as handler:
+    with closing(
+        _RunLog(_LogFile(path, maxBytes=_MAX_BYTES, backupCount=1, encoding="utf-8", errors="backslashreplace"))
+    ) as handler:
         for record in earlier:
             handler.handle(record)
         with _listening(handler):
@@ -65,6 +68,7 @@ class Recorder(QueueHandler):
 
     def __init__(self) -> None:
         self._records: queue.SimpleQueue[logging.LogRecord] = queue.SimpleQueue()
+        self._taking = threading.Lock()
         super().__init__(self._records)
         PACKAGE_LOGGER.addHandler(self)
         PACKAGE_LOGGER.propagate = False
@@ -76,7 +80,8 @@ class Recorder(QueueHandler):
 
     def take(self) -> list[logging.LogRecord]:
         """Return the records made since the last call."""
-        return [self._records.get() for _ in range(self._records.qsize())]
+        with self._taking:
+            return [self._records.get() for _ in range(self._records.qsize())]
 
 
 def replay(records: Iterable[logging.LogRecord]) -> None:
@@ -86,13 +91,12 @@ def replay(records: Iterable[logging.LogRecord]) -> None:
             logger.handle(record)
 
 
-class _LogFile(logging.FileHandler):
+class _LogFile(RotatingFileHandler):
     """A log file that goes quiet when the disk is full, and leaves saying so to those who write results."""
 
-    def emit(self, record: logging.LogRecord) -> None:
-        with suppress(OSError):
-            self.stream.write(self.format(record) + self.terminator)  # type: ignore[union-attr]
-            self.flush()
+    def handleError(self, record: logging.LogRecord) -> None:
+        if not isinstance(sys.exception(), OSError):
+            super().handleError(record)
 
     def close(self) -> None:
         with suppress(OSError):

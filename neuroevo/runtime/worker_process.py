@@ -36,7 +36,7 @@ _process_table = threading.Lock()
 
 def limit_blas_threads() -> threadpool_limits:
     """Hold BLAS to one thread: with more, its sums have other bits, and the workers fight over the cores."""
-    import scipy.linalg  # noqa: F401  # loads the BLAS that the kernels call, so that threadpoolctl finds it
+    import scipy.linalg  # noqa: F401  # loads SciPy's own BLAS, so that threadpoolctl finds it
 
     return threadpool_limits(1, user_api="blas")
 

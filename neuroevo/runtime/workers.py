@@ -6,8 +6,10 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from typing import Generic, Protocol, TypeVar
+from importlib.util import find_spec
+from typing import Any, Generic, Protocol, TypeVar
 
+from neuroevo.errors import InputError
 from neuroevo.runtime._loky import cpu_count
 from neuroevo.runtime.pool import Evaluate, Job, Pool, Result, Stop, WorkerError
 from neuroevo.runtime.worker_process import limit_blas_threads
@@ -43,16 +45,26 @@ def worker_count(count: int | None) -> int:
 
 @contextmanager
 def start_workers(
-    evaluate: Evaluate[Job, Result], count: int | None = None, *, timeout: float = 120.0
+    evaluate: Evaluate[Job, Result], where: Any = None, *, timeout: float = 120.0
 ) -> Iterator[Workers[Job, Result]]:
-    """Yield `count` workers, or one for every usable core, and end them on exit. A single one is this process.
+    """Yield workers, and end or release them on exit.
+
+    `where` is a number of processes, None for one on every usable core, or a Dask scheduler's address or client. A
+    single worker is this process.
 
     `evaluate(job, stop)` is pure, holds the data, and goes to each worker once. It polls `stop()` now and then, and
     returns None only if that made it give up. A worker is replaced, and its job retried, when it dies or keeps `next`
     waiting for `timeout` seconds; that time doubles whenever the same job overruns it.
     """
     with _process_settings.held():
-        if (count := worker_count(count)) == 1:
+        if not isinstance(where, int | None):
+            if find_spec("distributed") is None:
+                raise InputError("A cluster needs Dask. Install the extra: pip install '.[cluster]' in the project.")
+            from neuroevo.runtime.cluster import on_cluster
+
+            with on_cluster(evaluate, where, timeout) as cluster:
+                yield cluster
+        elif (count := worker_count(where)) == 1:
             yield _InProcess(evaluate)
         else:
             with closing(Pool(evaluate, timeout)) as pool:

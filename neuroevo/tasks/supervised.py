@@ -12,18 +12,18 @@ import numpy as np
 from numpy.random import Generator
 
 from neuroevo.config import Search
-from neuroevo.evolution.cma import generation_work, tune
+from neuroevo.evolution.fitters import FITTERS
 from neuroevo.evolution.jobs import Candidate, Job, Lecture, Result, Trial
 from neuroevo.evolution.racing import keeps_up
 from neuroevo.evolution.space import Space
 from neuroevo.network.backward import Targets
 from neuroevo.network.compiled import Floats, f32
-from neuroevo.network.cost import SETUP_WORK, predict_work, step_work
+from neuroevo.network.cost import SETUP_WORK, predict_work
 from neuroevo.network.genome import Genome, reset
 from neuroevo.network.grid import Grid
 from neuroevo.network.loss import Truth, expected
 from neuroevo.network.surgery import tidy
-from neuroevo.network.training import Examples, Stop, predict, train
+from neuroevo.network.training import Examples, Stop, predict
 from neuroevo.tasks.folds import Fold
 from neuroevo.tasks.practice import practice_count, practice_rows
 
@@ -39,7 +39,6 @@ _TRAINING_SAMPLE = 1000
 class _Split:
     """One era's folds. Validation rows are kept in the order of their folds."""
 
-    era: int
     folds: list[Fold]
     ends: list[int]
     truth: Truth
@@ -91,7 +90,7 @@ class Supervised:
 
     def _trial(self, job: Trial, stop: Stop) -> Result | None:
         split, proposal, work = self.split(job.era), job.proposal, 0.0
-        fit, price = (train, step_work) if job.backprop else (tune, generation_work)
+        fit, price = FITTERS[job.fitter]
         genomes, outputs = [], split.truth.values[:0]
         for fold, (_, held_out) in enumerate(split.folds):
             rng = np.random.default_rng([self.seed, job.number, fold])
@@ -172,10 +171,13 @@ class Supervised:
         return split.practice[fold]
 
     def split(self, era: int) -> _Split:
-        if era not in self._splits:
+        if (split := self._splits.get(era)) is None:
             folds = self._fold(np.random.default_rng([self.seed, era, 0, 2]))
             held_out = [rows for _, rows in folds]
             ends = np.cumsum([len(rows) for rows in held_out]).tolist()
-            self._splits = {number: split for number, split in self._splits.items() if abs(number - era) == 1}
-            self._splits[era] = _Split(era, folds, ends, Truth.of(self.targets, np.concatenate(held_out)), {})
-        return self._splits[era]
+            split = _Split(folds, ends, Truth.of(self.targets, np.concatenate(held_out)), {})
+            # Replaced in one step, since a cluster's worker may run jobs in several threads.
+            self._splits = {number: kept for number, kept in self._splits.items() if abs(number - era) == 1} | {
+                era: split
+            }
+        return split

@@ -1,0 +1,1 @@
+"""Running an experiment into a folder: one search, or a comparison of several."""

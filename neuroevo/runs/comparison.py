@@ -1,0 +1,56 @@
+"""Running every variant of an experiment with every seed, each in a run folder of its own."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from neuroevo.config import Experiment
+from neuroevo.experiment_file import combinations, dump_experiment
+from neuroevo.files import write_text, writing
+from neuroevo.runs.identity import starting_point
+from neuroevo.runs.single import search_into
+from neuroevo.runtime.folder import Folder
+from neuroevo.runtime.journal import Watcher
+from neuroevo.tasks.table_file import read_dataset
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """A comparison that has ended."""
+
+    folder: Path
+    table: pd.DataFrame
+    """For each variant, the mean loss and the mean paired difference from the first variant, with 95% intervals."""
+    summary: dict[str, Any]
+    """What `summary.json` holds. Its `verdicts` say what the table means."""
+
+
+def compare(experiment: Experiment, folder: Folder, client: Any, watch: Watcher) -> Comparison:
+    """Run or resume each combination. A seed decides the test rows, so the variants share them."""
+    runs = combinations(experiment)
+    for task in {str(settings.task): settings.task for settings in runs.values()}.values():
+        read_dataset(task, experiment.seed)  # Bad data is refused now, and not hours later.
+    with folder.locked():
+        for key, settings in runs.items():
+            if folder.part(*key).holds_run():
+                starting_point(settings, read_dataset(settings.task, settings.seed).fingerprint(), folder.part(*key))
+        with writing(folder.runs):
+            folder.runs.mkdir(exist_ok=True)
+        write_text(folder.experiment, dump_experiment(experiment, folder.path))
+        summaries = {}
+        for number, (key, settings) in enumerate(runs.items(), 1):
+            log.info("Run %d of %d: %s, seed %d.", number, len(runs), *key)
+            folder.write_summary(
+                {"status": "running", "run": number, "runs": len(runs), "part": folder.part(*key).path.name}
+            )
+            summaries[key] = search_into(settings, folder.part(*key), client, watch, introduce=number == 1).summary
+
+        from neuroevo.report.comparison import report_comparison  # As for one run, plots are imported last.
+
+        table, summary = report_comparison(folder, summaries)
+        return Comparison(folder.path, table, summary)

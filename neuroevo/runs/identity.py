@@ -1,0 +1,55 @@
+"""What makes a run the same run: its settings and its data, but not its budget, its workers or its place."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from neuroevo.config import Experiment
+from neuroevo.errors import InputError
+from neuroevo.evolution.state import State
+from neuroevo.runtime.checkpoint import Checkpoint, read_checkpoint
+from neuroevo.runtime.folder import Folder
+
+_MAY_CHANGE = ("budget.", "workers", "task.data", "task.refit")
+
+
+def starting_point(experiment: Experiment, fingerprint: str, folder: Folder) -> Checkpoint:
+    """Return the checkpoint to go on from, or an empty one. Refuse a folder that holds another experiment."""
+    fresh = Checkpoint(_course_settings(experiment), data_files(experiment), fingerprint, 0.0, State())
+    found = read_checkpoint(folder.checkpoints)
+    if found is None:
+        if folder.model.exists():
+            raise InputError(f"{folder.path} holds a model but no checkpoint to go on from. Name another folder.")
+        return fresh
+    for key, was in found.settings.items():
+        if (now := fresh.settings.get(key, was)) != was:
+            raise InputError(
+                f"{folder.path} holds a run with {key} = {was!r}, not {now!r}. "
+                "Only the budget and the workers can change; for other settings, use another folder."
+            )
+    if found.fingerprint != fingerprint:
+        files = " or ".join(fresh.files.values())
+        raise InputError(
+            f"The data in {files} has changed since {folder.path} began. Restore it, or use another folder."
+        )
+    return replace(found, files=fresh.files)
+
+
+def data_files(experiment: Experiment) -> dict[str, str]:
+    return {f"task.{key}": str(value) for key, value in experiment.task if isinstance(value, Path)}
+
+
+def with_lost_data_found(experiment: Experiment, lost: list[str], folder: Folder) -> Experiment:
+    """Point the `lost` keys to where their files last were: relative paths break when a folder moves alone."""
+    if not lost or not (checkpoint := read_checkpoint(next(iter(folder.parts()), folder).checkpoints)):
+        return experiment
+    found = {key.removeprefix("task."): Path(checkpoint.files[key]) for key in lost if key in checkpoint.files}
+    return experiment.model_copy(update={"task": experiment.task.model_copy(update=found)})
+
+
+def _course_settings(experiment: Experiment) -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for name, value in experiment.model_dump(mode="json").items():
+        flat |= {f"{name}.{key}": item for key, item in value.items()} if isinstance(value, dict) else {name: value}
+    flat |= dict.fromkeys(data_files(experiment), "a file")
+    return {key: value for key, value in flat.items() if not key.startswith(_MAY_CHANGE)}

@@ -1,0 +1,55 @@
+"""Starting and resuming an experiment."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from neuroevo.config import Experiment
+from neuroevo.experiment_file import build_experiment, read_experiment
+from neuroevo.runs.comparison import Comparison, compare
+from neuroevo.runs.identity import data_files, with_lost_data_found
+from neuroevo.runs.single import Run, search_into
+from neuroevo.runtime.folder import Folder
+from neuroevo.runtime.journal import Watcher
+
+Location = str | os.PathLike[str]
+
+
+def run(
+    experiment: Location | Mapping[str, Any],
+    out: Location | None = None,
+    overrides: Sequence[str] = (),
+    *,
+    client: Any = None,
+    watch: Watcher | None = None,
+) -> Run | Comparison:
+    """Run an experiment, given as a YAML file or a mapping, into the folder `out`.
+
+    `overrides` are `KEY=VALUE` strings. If `out` holds the same experiment, the run goes on from where it stopped.
+    A Dask `client` takes the place of the experiment's workers. `watch` is called with the progress, up to ten times a
+    second. An experiment with `seeds` or `compare` returns a `Comparison`.
+    """
+    if isinstance(experiment, Mapping):
+        settings = build_experiment(dict(experiment), overrides)
+        name = settings.task.data.name.partition(".")[0]
+    else:
+        settings, name = read_experiment(experiment, overrides), Path(experiment).stem
+    return _launch(settings, Folder.new(name) if out is None else Folder(Path(out)), client, watch)
+
+
+def resume(
+    folder: Location, overrides: Sequence[str] = (), *, client: Any = None, watch: Watcher | None = None
+) -> Run | Comparison:
+    """Go on with the run in `folder`. `overrides` may change its budget or workers, or say where the data is now."""
+    found = Folder.of_run(Path(folder))
+    settings = read_experiment(found.experiment, overrides)
+    named = {override.partition("=")[0].strip() for override in overrides}
+    lost = [key for key, path in data_files(settings).items() if key not in named and not Path(path).exists()]
+    return _launch(with_lost_data_found(settings, lost, found), found, client, watch)
+
+
+def _launch(experiment: Experiment, folder: Folder, client: Any, watch: Watcher | None) -> Run | Comparison:
+    folder.require_usable(comparison=experiment.is_comparison)
+    start = compare if experiment.is_comparison else search_into
+    return start(experiment, folder, client, watch or (lambda progress: None))
