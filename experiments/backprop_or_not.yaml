@@ -2,6 +2,7 @@
 task:
   data: data/concrete.csv
   target: compressive_strength
+  validation: 0.2              # the same validation rows for all four
 budget:
   work: 10
 seeds: [0, 1, 2]

@@ -82,11 +82,13 @@ def predict(
     """Write predictions as CSV, in the order of the rows."""
     from neuroevo.console import messages
     from neuroevo.files import replacing
-    from neuroevo.model.file import load
+    from neuroevo.model.file import MODEL_FILE, load
     from neuroevo.model.predictions import predict_file, write_csv
 
-    if out and out.resolve() in (data.resolve(), model.resolve()):
+    if out and out.resolve() in (data.resolve(), model.resolve(), (model / MODEL_FILE).resolve()):
         raise InputError(f"--out {out} would overwrite what is being read. Name another file.")
+    if out and (out.is_dir() or not out.parent.is_dir()):
+        raise InputError(f"--out {out} must name a file in a folder that exists.")
     fitted = load(model)
     if select is not None:
         fitted = fitted.select(int(select) if select.isdecimal() else select)
@@ -95,7 +97,8 @@ def predict(
     if out is None:
         write_csv(table, sys.stdout.buffer)
     else:
-        with replacing(out) as file:
+        is_device = out.exists() and not out.is_file()
+        with out.open("wb") if is_device else replacing(out.resolve()) as file:
             write_csv(table, file)
 
 

@@ -162,8 +162,9 @@ class _NeuroEvo(BaseEstimator):
         return count if count > 0 else max(1, worker_count(None) + 1 + count)
 
     def _task(self, rows: Labelled, settings: config.Search, seed: int) -> Table:
-        named = [self.categorical] if isinstance(self.categorical, str) else self.categorical or ()
-        categorical = [str(rows.inputs.columns[name] if isinstance(name, Integral) else name) for name in named]
+        named = [] if self.categorical is None else np.atleast_1d(np.array(self.categorical, object)).tolist()
+        by_position = dict(enumerate(rows.inputs.columns))
+        categorical = [str(by_position.get(name, name)) for name in named]
         target = Target.fit(rows.labels, self._problem)
         return Table(rows.weighty(), target, settings, seed, categorical=categorical, class_weight=self.class_weight)
 
@@ -179,7 +180,7 @@ class _NeuroEvo(BaseEstimator):
         return Labelled(inputs, labels, weights, None if groups is None else column_or_1d(groups))
 
     def _table(self, X: Any, *, reset: bool) -> pd.DataFrame:
-        """Return `X` as a table. Columns are found by name if they had names at `fit`, and else by position."""
+        """Return `X` as a table. As scikit-learn requires, its columns must be those of `fit`, in their order."""
         if not isinstance(X, pd.DataFrame):
             X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
         validate_data(self, X, reset=reset, skip_check_array=True)

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
 from ruamel.yaml import YAML, events, nodes
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.reader import ReaderError
 
 from neuroevo.config import Experiment, Key, Section, Settings, Spelled, validated
+from neuroevo.data.decoding import decode
 from neuroevo.errors import InputError, did_you_mean
 
 _MAX_BYTES = 500_000
@@ -86,11 +86,9 @@ def _read_text(path: Path) -> str:
         raise InputError(f"{path}: cannot read the experiment file: {error.strerror}. {hint}".rstrip()) from None
     if len(raw) > _MAX_BYTES:
         raise InputError(f"{path}: over {_MAX_BYTES // 1000} kB is too large for an experiment file. Is it the data?")
-    # A file this short can pass for any encoding, so the first that fits is taken and none is judged by its looks.
-    for encoding in ["utf_16"] if b"\0" in raw else ["utf_8", "cp1252"]:
-        if (match := from_bytes(raw, cp_isolation=[encoding], threshold=float("inf")).best()) is not None:
-            return str(match)
-    raise InputError(f"{path}: this is not a text file. An experiment is YAML, best saved as UTF-8.")
+    if (text := decode(raw)) is None or "\0" in text:
+        raise InputError(f"{path}: this is not a text file. An experiment is YAML, best saved as UTF-8.")
+    return text
 
 
 def _assemble(data: Any, origins: _Origins, overrides: Sequence[str]) -> Experiment:

@@ -76,7 +76,7 @@ def _curves(genome, rises, feature, values):
         return rises[np.where(missing, 0, values + 1).astype(int)]
     knots = GRID.knots[[*cells[1:], GRID.starts[feature + 1] - 1]]
     heights = np.vstack([0 * rises[0], rises[1:].cumsum(axis=0)])
-    heights -= heights[min(np.count_nonzero(GRID.shares[cells[1:]] < 0.45), len(cells) - 2)]
+    heights -= heights[np.count_nonzero(GRID.shares[cells[1:]] < 0.45)]
     channels = np.column_stack([np.interp(values, knots, column) for column in heights.T])
     channels[:, 0] += values
     return np.where(missing[:, None], rises[0], channels)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import log_loss
 
-from neuroevo import load, run
+from neuroevo import InputError, load, run
 from neuroevo.experiment_file import read_experiment
 from neuroevo.tasks.table_file import read_dataset
 
@@ -77,6 +77,8 @@ def test_fit_then_predict_a_file_as_people_save_it(cli, customers, tmp_path):
         (("status", "nowhere"), "not a run folder"),
         (("predict", "customers.csv", "customers.csv"), "not a neuroevo model"),
         (("predict", ".", "customers.csv", "--out", "customers.csv"), "would overwrite"),
+        (("predict", ".", "customers.csv", "--out", "model.npz"), "would overwrite"),
+        (("predict", ".", "customers.csv", "--out", "no/such.csv"), "a folder that exists"),
     ],
 )
 def test_a_mistake_gets_one_line_and_writes_nothing(cli, experiment, tmp_path, arguments, message):
@@ -86,7 +88,15 @@ def test_a_mistake_gets_one_line_and_writes_nothing(cli, experiment, tmp_path, a
     assert {path: path.is_file() and path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
+def test_a_users_own_project_is_not_taken_for_a_run_folder(experiment, tmp_path):
+    own = experiment.rename(tmp_path / "experiment.yaml")
+    (tmp_path / "checkpoint").mkdir()
+    (tmp_path / "summary.json").write_text("{}")
+    with pytest.raises(InputError, match="holds other files"):
+        run(own, tmp_path)
+
+
 def test_every_shipped_experiment_runs(project, tmp_path):
     for path in sorted((project / "experiments").glob("*.yaml")):
-        run(path, tmp_path / path.stem, ["budget={evaluations: 4}", "workers=1"])
+        run(path, tmp_path / path.stem, ["budget={evaluations: 3}", "workers=1", "seeds=[]"])
         assert json.loads((tmp_path / path.stem / "summary.json").read_text())["status"] == "finished"

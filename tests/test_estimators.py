@@ -167,8 +167,11 @@ def test_any_number_of_workers_gives_the_same_bits(customers, backprop):
     pd.testing.assert_frame_equal(one.history_.drop(columns="seconds"), two.history_.drop(columns="seconds"))
 
 
-def test_a_timed_fit_repeats_exactly_from_its_work(customers):
-    timed = NeuroEvoRegressor(time_budget=0.7, n_jobs=1, random_state=0).fit(inputs(customers), customers.spend)
+@pytest.mark.parametrize("backprop", [True, "final"])
+def test_a_timed_fit_repeats_exactly_from_its_work(customers, backprop):
+    timed = NeuroEvoRegressor(time_budget=0.7, backprop=backprop, n_jobs=1, random_state=0).fit(
+        inputs(customers), customers.spend
+    )
     again = clone(timed).set_params(time_budget=None, work_budget=timed.work_).fit(inputs(customers), customers.spend)
     assert (timed.stopped_by_, again.stopped_by_) == ("time", "work")
     assert np.array_equal(timed.predict(inputs(customers)), again.predict(inputs(customers)))
@@ -236,6 +239,8 @@ def test_a_column_that_gives_the_target_away_is_named(customers, caplog):
         ({"n_jobs": 0}, "n_jobs"),
         ({"categorical": ["pln"]}, "'plan'"),
         ({"class_weight": {"maybe": 2}}, "maybe"),
+        ({"class_weight": {"yes": -2}}, "label yes"),
+        ({"categorical": [99]}, "99"),
     ],
 )
 def test_a_bad_argument_is_named(customers, argument, named):

@@ -6,7 +6,6 @@ import gzip
 import io
 import logging
 import lzma
-import math
 import re
 import warnings
 import zipfile
@@ -18,8 +17,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from charset_normalizer import from_bytes
 
+from neuroevo.data.decoding import decode
 from neuroevo.data.sheet import Request, Sheet, find_header
 from neuroevo.data.values import MISSING, fold
 from neuroevo.errors import InputError
@@ -30,7 +29,6 @@ MAX_BYTES = 4 << 30
 MAX_COLUMNS = 100_000
 HEAD_LINES = 100
 SAMPLE_CELLS = 20_000
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SEPARATORS = ",;\t|"
 
 _PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
@@ -87,13 +85,9 @@ def _load(path: Path) -> bytes:
                     raise InputError(f"{path} holds more than {MAX_BYTES >> 30} GB of text. Use a sample of its rows.")
     except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
-    # Tables look like noise to the library's ranking, which then garbles valid UTF-8. Only validity counts here.
-    matches = from_bytes(buffer.getvalue(), cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    match = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
-    if match is None:
+    if (text := decode(buffer.getvalue())) is None:
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8.")
-    text = str(match).removeprefix("\ufeff")
-    del match, matches, buffer  # or a large file would be held three times over
+    del buffer  # or a large file would be held three times over
     if not text or text.isspace():
         raise InputError(f"{path} is empty.")
     if "\r" in text:

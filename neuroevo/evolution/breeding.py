@@ -58,9 +58,8 @@ class Breeder:
         return part not in self.space.settings.without
 
     def pick(self, options: Sequence[T], weights: Sequence[float] | np.ndarray | None = None) -> T:
-        return options[
-            self.rng.choice(len(options), p=None if weights is None else np.divide(weights, np.sum(weights)))
-        ]
+        chances = None if weights is None else np.divide(weights, np.sum(weights))
+        return options[self.rng.choice(len(options), p=chances)]
 
     def member(self) -> Candidate:
         """Draw a parent for what it adds to the ensemble."""
@@ -104,6 +103,8 @@ class Breeder:
         genes |= {name: parent.genes[name] for name in SHAPE}
         genomes, name = parent.genomes, "train_on"
         for change in changes:
+            if change is operators.add_inputs and not self.uses("curves"):
+                continue
             changed = tuple(change(genome, space.grid, np.random.default_rng(seed)) for genome in genomes)
             if all(map(space.allows, changed)) and changed != genomes:
                 genomes, name = changed, change.__name__
@@ -114,7 +115,7 @@ class Breeder:
             name = "cross_weights"
         genomes = tuple(replace(genome, training=space.training(genes)) for genome in genomes)
         if not self.uses("inheritance"):
-            return Proposal(name, genes, genomes[:1])
+            return Proposal(name, genes, genomes)
         return Proposal(name, genes, genomes, inherits=True, parent=parent.number)
 
     def aim(self, proposal: Proposal, size: int, steps: Scale | None = None) -> Proposal:
@@ -123,9 +124,8 @@ class Breeder:
             proposal = proposal.trained_with(size=size)
         if steps is None or self.era.lesson is None:
             return proposal
-        return replace(proposal, taught=True).trained_with(
-            steps=round(steps.draw(self.rng) * (1 + min(size, 300) / 100) ** 0.5)
-        )
+        count = round(steps.draw(self.rng) * (1 + min(size, 300) / 100) ** 0.5)
+        return replace(proposal, taught=True).trained_with(steps=count)
 
 
 def start(breeder: Breeder) -> Proposal:
@@ -161,9 +161,8 @@ def enlarge(breeder: Breeder) -> Proposal:
     space, rng = breeder.space, breeder.rng
     genes = min(breeder.member(), breeder.member(), key=lambda candidate: candidate.loss).genes
     genes = space.mutate(genes, breeder.prior, rng, changes=2)
-    genes["depth"] = min(
-        genes["depth"] + int(rng.random() < 0.3 or not genes["depth"]), space.settings.hidden_layers[1]
-    )
+    deeper = rng.random() < 0.3 or not genes["depth"]
+    genes["depth"] = min(genes["depth"] + int(deeper), space.settings.hidden_layers[1])
     for name, most in (("dropout", 0.15), ("noise", 0.25)):  # More weights need more holding back.
         genes[name] = max(genes[name], rng.uniform(-most / 2, most))
     genome = space.build(genes, rng)

@@ -21,7 +21,7 @@ class Proposal:
     operator: str
     genes: Genes
     genomes: tuple[Genome, ...]
-    """The inherited weights of each fold; or one genome, whose weights each fold draws anew."""
+    """One for each fold, or one for all. Unless it `inherits`, each fold draws their weights anew."""
     inherits: bool = False
     taught: bool = False
     """Whether it learns from the ensemble's predictions, and not from the labels."""

@@ -10,6 +10,8 @@ from neuroevo.evolution.jobs import Candidate, Proposal, Result, Trial
 from neuroevo.evolution.search import Search
 from neuroevo.network.genome import Genome, Training
 
+POLISH_SHARE, MOST_POLISH = 0.1, 2.0
+"""The work that `backprop: final` adds: a share of the search's, up to a limit."""
 _POLISH = Training(steps=1500, batch=64, rate=0.02, decay=0.01)
 
 
@@ -30,8 +32,12 @@ def outcome(search: Search, polish: Callable[[Trial], Result | None] | None = No
     search = Search(search.problem, search.seed, state)
     search.select()
     if polish is not None:
-        results = [polish(_polishing(candidate, state.asked + i)) for i, candidate in enumerate(state.front[::-1])]
-        state.era.arrivals = [result.candidate for result in results if result and result.candidate]
+        results: list[Result] = []
+        for candidate in reversed(state.front):
+            if sum(result.work for result in results) > min(POLISH_SHARE * state.work, MOST_POLISH):
+                break
+            results += filter(None, [polish(_polishing(candidate))])
+        state.era.arrivals = [result.candidate for result in results if result.candidate]
         search.select()
 
     ensembles, shares = list(state.retired), [1.0] * len(state.retired)
@@ -46,7 +52,7 @@ def outcome(search: Search, polish: Callable[[Trial], Result | None] | None = No
     return Outcome(state.front, members, np.repeat(weights, folds) / (folds * sum(shares)), loss)
 
 
-def _polishing(candidate: Candidate, number: int) -> Trial:
+def _polishing(candidate: Candidate) -> Trial:
     genomes = tuple(replace(genome, training=replace(_POLISH, size=genome.size)) for genome in candidate.genomes)
     proposal = Proposal("fine_tune", candidate.genes, genomes, inherits=True, parent=candidate.number)
-    return Trial(number, candidate.era, "fine_tune", 0.0, proposal, fitter="backprop")
+    return Trial(candidate.number + (1 << 40), candidate.era, "fine_tune", 0.0, proposal, fitter="backprop")

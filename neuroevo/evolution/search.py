@@ -23,6 +23,8 @@ from neuroevo.network.loss import Truth
 
 _CLEAR_GAIN = 0.01
 _SHORTEST_ERA, _ERAS_KEPT = 40.0, 4
+_LESSON_GROWTH, _LESSON_SHARE = 1.6, 0.05
+"""A lesson is renewed when its era has grown by this factor, unless that would cost more than this share of it."""
 
 
 class Problem(Protocol):
@@ -38,6 +40,8 @@ class Problem(Protocol):
 
 
 class Search:
+    """All that changes is in `state`, so a checkpoint is just that."""
+
     def __init__(self, problem: Problem, seed: int, state: State | None = None) -> None:
         self.problem, self.seed, self.state = problem, seed, state or State()
         self.settings = problem.space.settings
@@ -97,7 +101,7 @@ class Search:
         era.arrivals, era.selected_at = [], state.work
         loss = state.front[-1].loss if self.settings.max_parameters and state.front else era.ensemble.loss
         if loss < state.lowest_loss:
-            state.lowest_loss, state.improved_in = loss, state.generation
+            state.lowest_loss, state.improved_in = loss, state.generation + 1
         if era.ensemble.loss < (1 - _CLEAR_GAIN) * era.gained_loss:
             era.gained_at, era.gained_loss = state.work, era.ensemble.loss
 
@@ -128,11 +132,12 @@ class Search:
         state, era = self.state, self.state.era
         teaches = "distil" in self.method.ways and "distillation" not in self.settings.without
         age = state.work - era.began
-        if not teaches or self.settings.backprop is not True or not era.population or age < 1.6 * era.lectured_at + 0.3:
+        outdated = age >= _LESSON_GROWTH * era.lectured_at + 0.3
+        if not (teaches and outdated and era.population and self.settings.backprop is True):
             return None
         teachers = tuple(member.genomes for member in era.ensemble.members)
         work = sum(predict_work(g, self.problem.practice_rows) + SETUP_WORK / 4 for folds in teachers for g in folds)
-        if work > 0.05 * age:
+        if work > _LESSON_SHARE * age:
             return None
         era.lectured_at = age
         return Lecture(state.asked, era.number, work, teachers, era.ensemble.factors)
@@ -147,5 +152,6 @@ class Search:
     def _begin_era(self) -> None:
         state, era = self.state, self.state.era
         state.retired = [*state.retired, era.ensemble][-_ERAS_KEPT:]
+        state.front = era.front or state.front  # What earlier eras put on it expires, and their luck with it.
         founders = [member.genes for member in reversed(era.ensemble.members[: self.method.heirs])]
         state.era = Era(era.number + 1, state.work, founders)

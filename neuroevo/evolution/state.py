@@ -67,7 +67,7 @@ class State:
     retired: list[Ensemble] = field(default_factory=list)
     """The ensembles of the last few eras."""
     front: list[Candidate] = field(default_factory=list)
-    """The front of all eras."""
+    """The front of this era and the last."""
     tallies: dict[str, Tally] = field(default_factory=dict)
     lowest_loss: float = math.inf
     improved_in: int = 0

@@ -30,6 +30,7 @@ class Training:
     """The curves' learning rate, as a multiple of `rate`."""
     decay: float = 0.0
     l1: float = 0.0
+    """The L1 penalty on connections."""
     curve_l1: float = 0.0
     dropout: float = 0.0
     noise: float = 0.0

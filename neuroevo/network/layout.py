@@ -115,7 +115,7 @@ def _curves(genome: Genome, grid: Grid, batch: int) -> Curves:
     inputs["high"] = first + 1 + np.bincount(features, climbs)[genome.inputs]
     stretch_of = np.cumsum(np.bincount(cells, minlength=len(grid.knots)), dtype=np.uint32) - np.uint32(1)
     entries = batch * len(inputs)
-    heights = aligned(len(cells) * CHANNELS)
+    heights = aligned((len(cells) + 1) * CHANNELS)  # A curve whose middle is its end reads the zero after it.
     return Curves(
         inputs, stretches, stretch_of, genome.channels, heights, np.empty(entries, np.uint32), aligned(entries)
     )

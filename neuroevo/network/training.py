@@ -14,6 +14,7 @@ from neuroevo.network.forward import forward
 from neuroevo.network.genome import ABSENT, Genome
 from neuroevo.network.grid import Grid, Rows
 from neuroevo.network.layout import Layout, padded
+from neuroevo.network.simd import CHANNELS
 
 Stop = Callable[[], bool]
 
@@ -85,7 +86,7 @@ class Trainer:
         self.layout = Layout(genome, examples.grid, padded(settings.batch, 4))
         net, widest = self.layout.net, padded(max(genome.widths))
         count, largest = len(net.weights), max(padded(len(w)) * padded(w.shape[1]) for w in genome.links.values())
-        sizes = count, len(net.units), len(self.layout.curves.heights), largest, widest
+        sizes = count, len(net.units), CHANNELS * len(genome.rises), largest, widest
         self.gradient = Gradient(*map(aligned, sizes), ones=np.ones(1, f32))  # type: ignore[misc]
         paces = [~np.isnan(array) for array in genome.arrays]
         paces[0] = paces[0] * _curve_paces(genome, examples.grid)[:, None]

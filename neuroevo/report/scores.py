@@ -1,7 +1,7 @@
 """Scores on rows that the search never saw."""
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import average_precision_score, roc_auc_score
 
 from neuroevo.data.target import Target
 from neuroevo.tasks.table import Labelled
@@ -27,4 +27,6 @@ def score(estimates: np.ndarray, rows: Labelled, target: Target) -> Scores:
     scores = {"loss": mean(-np.log(chances)), "accuracy": mean(estimates.argmax(axis=1) == truth)}
     if target.problem == "binary" and 0 < truth.sum() < len(truth):
         scores["AUC"] = float(roc_auc_score(truth, estimates[:, 1], sample_weight=weights))
+        hits, chances = truth == target.positive, estimates[:, target.positive]
+        scores["AP"] = float(average_precision_score(hits, chances, sample_weight=weights))
     return scores

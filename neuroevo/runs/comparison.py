@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from neuroevo.config import Experiment
+from neuroevo.errors import InputError
 from neuroevo.experiment_file import combinations, dump_experiment
 from neuroevo.files import write_text, writing
 from neuroevo.runs.identity import starting_point
@@ -36,6 +37,11 @@ def compare(experiment: Experiment, folder: Folder, client: Any, watch: Watcher)
     for task in {str(settings.task): settings.task for settings in runs.values()}.values():
         read_dataset(task, experiment.seed)  # Bad data is refused now, and not hours later.
     with folder.locked():
+        wanted = {folder.part(*key).path for key in runs}
+        if others := [part.path.name for part in folder.parts() if part.path not in wanted]:
+            raise InputError(
+                f"{folder.path} holds a comparison with other runs, such as {others[0]}. Use another folder."
+            )
         for key, settings in runs.items():
             if folder.part(*key).holds_run():
                 starting_point(settings, read_dataset(settings.task, settings.seed).fingerprint(), folder.part(*key))

@@ -56,12 +56,14 @@ class Cluster(Generic[Job, Result]):
 
     def __init__(self, evaluate: Evaluate[Job, Result], client: Client, timeout_seconds: float) -> None:
         self._evaluate, self._client, self._timeout_seconds = evaluate, client, timeout_seconds
-        self._name = f"neuroevo-{uuid.uuid4().hex}"
+        self._name = f"neuroevo {client.id} {uuid.uuid4().hex}"
         self._executor = client.get_executor(pure=False)
         self._unreturned: deque[_Ticket] = deque()
         self._warmed_up = False
         # Scattered data is lost with the workers that hold it. A plugin stays, and reaches those that join later.
         try:
+            for orphan in client.run_on_scheduler(_orphaned_plugins):
+                self._forget(orphan)
             client.register_plugin(_Evaluator(cloudpickle.dumps(evaluate)), name=self._name)
         except (ImportError, RuntimeError) as error:
             raise RunError(
@@ -93,9 +95,12 @@ class Cluster(Generic[Job, Result]):
             self._retire()
         self._executor.shutdown(wait=False)
         if self._client.status == "running":
-            # Not waited for: a hung worker would never answer.
-            self._client.loop.add_callback(self._client.scheduler.unregister_worker_plugin, name=self._name)
-            self._client.nthreads()
+            self._forget(self._name)
+
+    def _forget(self, plugin: str) -> None:
+        """Have the cluster drop a run's data. The answer is not waited for, since a hung worker would never give it."""
+        self._client.loop.add_callback(self._client.scheduler.unregister_worker_plugin, name=plugin)
+        self._client.nthreads()  # By the time this is answered, the request has left.
 
     def _await(self, ticket: _Ticket) -> bytes | None:
         """Wait a moment for a reply. A job that is overdue or lost is sent again, and the first reply counts."""
@@ -139,6 +144,12 @@ class _Evaluator(WorkerPlugin):
 
     def teardown(self, worker: Any) -> None:
         self.limit.restore_original_limits()
+
+
+def _orphaned_plugins(dask_scheduler: Any) -> list[str]:
+    """Return the data that killed runs left behind."""
+    ours = [name for name in dask_scheduler.worker_plugins if name.startswith("neuroevo ")]
+    return [name for name in ours if not any(client in name for client in dask_scheduler.clients)]
 
 
 def _this_process() -> tuple[str, int]:

@@ -25,6 +25,7 @@ class Folder:
         self.model = path / "model.npz"
         self.log = path / "run.log"
         self.checkpoints = path / "checkpoint"
+        self._mark = self.checkpoints / "neuroevo.txt"
         self.plots = path / "plots"
         self.runs = path / "runs"
         self.comparison = path / "comparison.csv"
@@ -53,14 +54,14 @@ class Folder:
         return [Folder(path) for path in sorted(self.runs.glob("*-seed*"))]
 
     def holds_run(self) -> bool:
-        """A user's own `experiment.yaml` does not make a run folder."""
-        return self.experiment.is_file() and (self.checkpoints.is_dir() or self.summary.is_file())
+        """A user's own `experiment.yaml` and `checkpoint` do not make a run folder."""
+        return self._mark.is_file() and self.experiment.is_file()
 
     def require_usable(self, *, comparison: bool) -> None:
         """Refuse a folder that holds anything but a run of this kind."""
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file. Name a new or empty folder for the run.")
-        ours = (self.checkpoints, self.checkpoints / _LOCK, self.runs)
+        ours = (self.checkpoints, self.checkpoints / _LOCK, self._mark, self.runs)
         entries = [*self.path.glob("*"), *self.checkpoints.glob("*"), *self.runs.glob("*")]
         foreign = [entry for entry in entries if entry not in ours and entry.suffix != UNFINISHED]
         if self.holds_run() and self.runs.is_dir() != comparison:
@@ -80,6 +81,10 @@ class Folder:
             except Timeout:
                 raise InputError(f"Another process is running in {self.path}. Wait for it, or stop it first.") from None
         try:
+            if not self._mark.exists():
+                write_text(
+                    self._mark, "This marks a run folder. `neuroevo resume` goes on from the checkpoints here.\n"
+                )
             yield
         finally:
             lock.release()

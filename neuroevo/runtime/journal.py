@@ -1,5 +1,6 @@
 """Keeping a run folder up to date while its search runs."""
 
+import re
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -76,7 +77,12 @@ class Journal:
 
     def _cut_history(self) -> None:
         """Drop the generations after the checkpoint's, which are about to happen again, and any half-written line."""
-        lines = self.folder.history.read_text().splitlines(keepends=True) if self.folder.history.exists() else []
+        lines = (
+            self.folder.history.read_text(errors="replace").splitlines(keepends=True)
+            if self.folder.history.exists()
+            else []
+        )
         whole = [line for line in lines if line.endswith("\n")]
-        earlier = [line for line in whole[1:] if int(line.partition(",")[0]) <= self.history.generation]
+        numbered = [(int(found[0]), line) for line in whole if (found := re.match(r"\d+", line))]
+        earlier = [line for generation, line in numbered if generation <= self.history.generation]
         write_text(self.folder.history, "".join(whole[:1] + earlier))

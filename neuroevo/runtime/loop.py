@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -11,15 +12,12 @@ from neuroevo.config import Budget
 from neuroevo.errors import RunError
 from neuroevo.evolution.history import Record
 from neuroevo.evolution.jobs import Job, Result
-from neuroevo.evolution.outcome import outcome
+from neuroevo.evolution.outcome import MOST_POLISH, POLISH_SHARE, outcome
 from neuroevo.evolution.search import Search
 from neuroevo.model.fitted import Model
 from neuroevo.network.training import Stop, never
 from neuroevo.runtime.workers import Workers
 from neuroevo.tasks.table import Table
-
-_POLISH_SHARE, _POLISH_SECONDS = 0.1, 1.0
-"""The part of a time budget that is kept for `backprop: final`."""
 
 
 @dataclass
@@ -52,7 +50,7 @@ class Loop:
         self._polishes = self.task.settings.backprop == "final"
         self._seconds = self._searching_seconds = self.limits.get("time", math.inf)
         if self._polishes:
-            self._searching_seconds -= min(_POLISH_SHARE * self._seconds, _POLISH_SECONDS)
+            self._searching_seconds -= min(POLISH_SHARE * self._seconds, MOST_POLISH)
 
     def run(self, workers: Workers[Job, Result], after_result: Callable[[], object]) -> str:
         """Search until a limit is reached, and return its name."""
@@ -94,13 +92,8 @@ class Loop:
 
     def model(self, *, final: bool = True) -> Model:
         """Return the best model so far. The search can go on as if it had not been asked."""
-        if not (final and self._polishes):
-            return self.task.model(outcome(self.search))
-
-        def late() -> bool:
-            return self.clock() >= self._seconds or self.interrupted()
-
-        return self.task.model(outcome(self.search, lambda trial: self.task.problem(trial, late)))
+        polish = partial(self.task.problem, stop=self.interrupted) if final and self._polishes else None
+        return self.task.model(outcome(self.search, polish))
 
     def record(self) -> Record:
         """Return a row of the history."""

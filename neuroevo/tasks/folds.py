@@ -13,7 +13,7 @@ Fold = tuple[Ints, Ints]
 """The rows to train on, and the rows to validate on."""
 
 _FOLDS = 8
-_LARGE, _LARGE_SHARE, _MOST_VALIDATION_ROWS = 8_000, 0.125, 20_000
+LARGE, _LARGE_SHARE, _MOST_VALIDATION_ROWS = 8_000, 0.125, 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class Folding:
         units = len(rows) if self.groups is None else len(pd.unique(self.groups))
         if share == 0 or (share is None and len(rows) < 10):
             return [(rows, rows)]
-        if share is None and len(rows) >= _LARGE:
+        if share is None and len(rows) >= LARGE:
             share = min(_LARGE_SHARE, _MOST_VALIDATION_ROWS / len(rows))
         if share is None and self.times is None:
             count = max(2, min(_FOLDS, units))

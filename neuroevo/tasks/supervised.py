@@ -72,7 +72,7 @@ class Supervised:
         outputs = Truth.of(targets, first.folds[0][0][: 100 * _TRAINING_SAMPLE]).constant()
         self.space = Space(settings, self.grid, outputs, first.truth.loss(np.tile(outputs, (first.ends[-1], 1))), rows)
         self.folds = len(first.folds)
-        self.resplits = self.folds > 1 and first.ends[-1] == len(matrix)
+        self.resplits = self.folds > 1 and settings.backprop is True
         self.practice_rows = practice_count(rows, len(levels), len(outputs))
 
     def truth(self, era: int) -> Truth:
@@ -94,7 +94,8 @@ class Supervised:
         genomes, outputs = [], split.truth.values[:0]
         for fold, (_, held_out) in enumerate(split.folds):
             rng = np.random.default_rng([self.seed, job.number, fold])
-            start = proposal.genomes[fold] if proposal.inherits else reset(proposal.genomes[0], self.space.outputs, rng)
+            start = proposal.genomes[fold % len(proposal.genomes)]
+            start = start if proposal.inherits else reset(start, self.space.outputs, rng)
             work += start.training.steps * price(start) + predict_work(start, len(held_out)) + SETUP_WORK
             trained = fit(start, self._examples(job, fold), rng, stop)
             if stop():

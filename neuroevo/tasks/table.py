@@ -15,14 +15,15 @@ from neuroevo.data.encoding import Encoder
 from neuroevo.data.leaks import giveaways
 from neuroevo.data.target import Target
 from neuroevo.errors import InputError
+from neuroevo.evolution.fitters import FITTERS
 from neuroevo.evolution.jobs import Candidate
 from neuroevo.evolution.outcome import Outcome
 from neuroevo.model.fitted import Model, Network
 from neuroevo.network.backward import Targets
 from neuroevo.network.compiled import Floats, f32
 from neuroevo.network.genome import ABSENT, Genome, live
-from neuroevo.network.training import Examples, train
-from neuroevo.tasks.folds import Folding
+from neuroevo.network.training import Examples, never
+from neuroevo.tasks.folds import LARGE, Folding
 from neuroevo.tasks.supervised import Supervised
 
 log = logging.getLogger(__name__)
@@ -78,7 +79,7 @@ class Table:
                 "The column %r gives the target away. Unless it is known when you predict, leave it out.", column
             )
         self._class_weights = _class_weights(class_weight, target, labels)
-        if validation is None and settings.backprop is not True and 100 <= len(rows) < 8000:
+        if validation is None and settings.backprop is not True and 100 <= len(rows) < LARGE:
             validation = 0.2  # Without gradients, every fold is dear.
         folding = Folding(labels, rows.groups, rows.times, validation)
         self.problem = Supervised(
@@ -110,12 +111,12 @@ class Table:
         examples = Examples(
             model.grid, model.grid.locate(matrix), self._targets(labels, weights), np.arange(len(labels))
         )
-        rng = np.random.default_rng(self.seed)
+        rng, fit = np.random.default_rng(self.seed), FITTERS["backprop" if self.settings.backprop else "cma"].fit
 
         def retrain(genome: Genome) -> Genome:
             fixed = genome.with_arrays([np.where(live(array), array, ABSENT) for array in genome.arrays])
             steps, rate = genome.training.steps // 4 + 1, genome.training.rate / 4
-            return train(fixed.trained_with(steps=steps, rate=rate), examples, rng) or genome
+            return fit(fixed.trained_with(steps=steps, rate=rate), examples, rng, never) or genome
 
         networks = tuple(replace(network, genome=retrain(network.genome)) for network in model.networks)
         return replace(model, networks=networks, members=tuple(map(retrain, model.members)))
@@ -160,6 +161,8 @@ def _class_weights(class_weight: ClassWeight, target: Target, labels: np.ndarray
         raise InputError("The target holds amounts, so `class_weight` does not apply. Remove it.")
     if class_weight == "balanced":
         return weights / np.maximum(np.bincount(labels, minlength=len(weights)), 1)
+    if not isinstance(class_weight, Mapping):
+        raise InputError(f"`class_weight` must be 'balanced' or a weight for each label, not {class_weight!r}.")
     named = pd.Series(list(class_weight), name="in `class_weight`").rename_axis("entry")
-    weights[target.encode(named)] = list(class_weight.values())
+    weights[target.encode(named)] = checked_weights(pd.Series(class_weight).rename_axis("label"), "class_weight")
     return weights

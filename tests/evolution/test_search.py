@@ -136,6 +136,7 @@ def test_a_settled_search_moves_to_fresh_folds_and_keeps_what_it_had(monkeypatch
     done = advance(search, lambda state: state.era.number == 5)
     assert any(isinstance(job, Trial) and job.proposal.operator == "found" for job, _ in done)
     assert len(search.state.retired) < 5
+    assert min(candidate.era for candidate in search.state.front) == 4  # No luck lasts.
 
 
 def diverging(job):
@@ -176,6 +177,15 @@ def test_the_first_limit_reached_stops_the_search_and_is_named(limit):
     loop, reason = run_loop(task, task.problem, **{"evaluations": 10_000, "time": 600.0} | limit)
     assert [reason] == list(limit)
     assert loop.model().networks
+
+
+def test_patience_counts_generations_without_improvement():
+    task = make_task()
+
+    def only_the_first_counts(job, stop):
+        return Result(0.001) if job.number else task.problem(job, stop)
+
+    assert run_loop(task, only_the_first_counts, patience=3)[0].search.state.generation == 4
 
 
 @pytest.mark.parametrize("outputs", [1, 4])

@@ -41,6 +41,8 @@ def test_every_combination_runs_on_shared_splits_and_resumes(cli, comparison, tm
         return pd.read_json(whole.folder / "runs" / name / "summary.json", typ="series").scores["constant"]
 
     assert constant("full-seed0") == constant("blind-seed0")
+    with pytest.raises(InputError, match="other runs, such as blind-seed1"):
+        resume(whole.folder, ["seeds=[0, 2]"])
     with pytest.raises(InputError, match=r"search\.method = 'random'"):
         resume(whole.folder, ["compare.blind={task.ignore: [spend, age, plan, member, joined]}"])
 

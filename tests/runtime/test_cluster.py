@@ -11,7 +11,7 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 from distributed import Client
-from processes import assert_same_run, wait_for
+from processes import assert_same_run, started, wait_for
 
 from neuroevo import NeuroEvoRegressor, load, resume, run
 from neuroevo.errors import RunError
@@ -93,6 +93,21 @@ def test_an_estimator_fits_on_a_client_and_leaves_it_as_it_was(cluster, customer
         return not any(name.startswith("neuroevo") for names in plugins.values() for name in names)
 
     wait_for(is_clean)
+
+
+def test_the_next_run_clears_the_data_that_a_killed_one_left(cluster, experiment, tmp_path):
+    def held():
+        return cluster.client.run_on_scheduler(
+            lambda dask_scheduler: sum("neuroevo" in n for n in dask_scheduler.worker_plugins)
+        )
+
+    cluster.add_worker()
+    settings = ("--set", "budget={time: 10m}", "--set", f"workers={{scheduler: {cluster.address}}}")
+    with started("run", experiment, "--out", tmp_path / "run", *settings):
+        wait_for((tmp_path / "run/model.npz").exists)
+    assert held() == 1
+    resume(tmp_path / "run", ["budget={evaluations: 3}"])
+    wait_for(lambda: held() == 0)
 
 
 def test_the_data_reaches_each_worker_once(cluster, tmp_path):
