@@ -159,7 +159,7 @@ def test_a_table_without_a_usable_column_gives_the_base_rate():
     assert model.predict_proba(np.ones((1, 2)))[0, 1] == pytest.approx(0.25, abs=0.03)
 
 
-@pytest.mark.parametrize("backprop", [True, False])
+@pytest.mark.parametrize("backprop", [True, pytest.param(False, marks=pytest.mark.slow)])
 def test_any_number_of_workers_gives_the_same_bits(customers, backprop):
     settings = {"generations": 4, "search": {"population": 12}, "backprop": backprop, "random_state": 0}
     one, two = (NeuroEvoClassifier(n_jobs=n, **settings).fit(inputs(customers), customers.left) for n in (1, 2))

@@ -21,6 +21,8 @@ from neuroevo.evolution.state import Era, State, Tally
 from neuroevo.network.cost import SETUP_WORK, predict_work
 from neuroevo.network.loss import Truth
 
+_YOUTH, _YOUNG_WINDOW = 32.0, 4
+"""Up to this much work, the window holds only this many times the work of its largest job."""
 _CLEAR_GAIN = 0.01
 _SHORTEST_ERA, _ERAS_KEPT = 40.0, 4
 _LESSON_GROWTH, _LESSON_SHARE = 1.6, 0.05
@@ -106,11 +108,11 @@ class Search:
             era.gained_at, era.gained_loss = state.work, era.ensemble.loss
 
     def _has_room(self) -> bool:
-        """A window with more work in it keeps more workers busy, but breeds from older results."""
+        """A fuller window keeps more workers busy, but breeds from older results, which hurts a young search most."""
         works = [job.work for job in self.state.pending]
-        if len(works) < 2:
-            return True
-        return len(works) < self.settings.population and sum(works) < max(self.settings.population / 6, 2) * max(works)
+        if len(works) >= self.settings.population:
+            return False
+        return not works or self.state.work > _YOUTH or sum(works) < _YOUNG_WINDOW * max(works)
 
     def _trial(self) -> Trial:
         state, era, folds = self.state, self.state.era, self.problem.folds

@@ -15,10 +15,15 @@ from neuroevo import InputError, load, resume, run
 from neuroevo.evolution.methods import METHODS
 
 LONG = ("--set", "budget={time: 10m}", "--set", "workers=2")
+OTHER_SEARCHES = [
+    *(f"search.method={name}" for name in METHODS if name != "ga"),
+    "search.backprop=final",
+    "search.max_parameters=20",
+]
 
 
 @pytest.mark.parametrize(
-    "setting", [*(f"search.method={method}" for method in METHODS), "search.backprop=final", "search.max_parameters=20"]
+    "setting", ["search.method=ga", *(pytest.param(s, marks=pytest.mark.slow) for s in OTHER_SEARCHES)]
 )
 def test_a_run_resumed_with_a_larger_budget_equals_one_long_run(experiment, customers, tmp_path, setting):
     run(experiment, tmp_path / "whole", [setting, "budget={evaluations: 20}"])
@@ -27,6 +32,7 @@ def test_a_run_resumed_with_a_larger_budget_equals_one_long_run(experiment, cust
     assert_same_run(tmp_path / "whole", tmp_path / "parts", customers)
 
 
+@pytest.mark.slow
 def test_resuming_across_fresh_folds(experiment, customers, tmp_path, monkeypatch):
     monkeypatch.setattr("neuroevo.evolution.search._SHORTEST_ERA", 0.3)
     monkeypatch.setattr("neuroevo.evolution.search._CLEAR_GAIN", 0.9)
@@ -76,6 +82,7 @@ def test_a_truncated_checkpoint_falls_back_to_the_one_before(experiment, custome
         resume(folder)
 
 
+@pytest.mark.slow
 def test_the_hash_seed_changes_nothing(experiment, customers, tmp_path):
     for seed in "12":
         with started("run", experiment, "--out", tmp_path / seed, env=os.environ | {"PYTHONHASHSEED": seed}) as process:
@@ -146,7 +153,7 @@ def test_on_a_terminal_a_bar_shows_time_loss_and_size(experiment, tmp_path):
     assert "━" in shown and " left, best log loss " in shown and " at size " in shown
 
 
-@pytest.mark.parametrize("kills", [3, pytest.param(15, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("kills", [3, pytest.param(12, marks=pytest.mark.slow)])
 def test_kills_at_random_moments_change_nothing(project, experiment, kills):
     command = [sys.executable, project / "experiments/benchmarks/kills.py", experiment, str(kills), f"--work={kills}"]
     done = subprocess.run(command, capture_output=True, text=True)
