@@ -121,15 +121,16 @@ def show_comparison(summary: dict[str, Any]) -> None:
 
 def show_front(front: "pd.DataFrame", summary: dict[str, Any]) -> None:
     """Print the front, thinned if it is long."""
-    marks = {of["row"]: name for name, of in reversed(summary["scores"].items()) if of.get("row") is not None}
+    scores = summary["scores"]
+    marks = {row: ", ".join(name for name, of in scores.items() if of.get("row") == row) for row in front.index}
     losses = [column for column in ("validation_loss", "test_loss") if column in front]
     table = _table(
         f"The front ({summary['metric']})", "row", "size", "hidden units", "inputs", *(c[:-5] for c in losses), ""
     )
     for row, of in front.iterrows():
-        if row in marks or row % -(-len(front) // _FRONT_ROWS) == 0:
+        if marks[row] or row % -(-len(front) // _FRONT_ROWS) == 0:
             cells = (row, f"{of['size']:,}", of["units"] or "none", of["inputs"], *(number(of[c]) for c in losses))
-            table.add_row(*map(str, cells), marks.get(row, ""))
+            table.add_row(*map(str, cells), marks[row])
     console().print(table)
 
 

@@ -109,7 +109,7 @@ def _variant(experiment: Experiment, name: str, origins: _Origins) -> Experiment
         dotted = ("compare", name, ".".join(key))
         return f"{(origins.get(dotted) or _origin_of(('compare', name, *key), origins)).where}, variant {name!r}"
 
-    data = dict(experiment) | {"seeds": (), "compare": {}}
+    data: dict[str, Any] = dict(experiment) | {"seeds": (), "compare": {}}
     for dotted, value in experiment.compare.get(name, {}).items():
         key = tuple(dotted.split("."))
         if dotted in _SHARED or (key[0] in data and key[0] not in ("search", "budget", "task")):

@@ -51,6 +51,8 @@ def genomes(draw, activations=ACTIVATIONS, outputs=(1, 3, 18)):
     )
     weights = genome.vector() + rng.normal(0, 0.1, len(genome.vector()))
     weights[rng.random(len(weights)) < draw(st.sampled_from([0, 0.3, 0.9]))] = np.nan
+    if draw(st.sampled_from([False, False, False, True])):
+        weights[: genome.rises.size] = np.nan
     return genome.with_vector(weights)
 
 

@@ -38,7 +38,9 @@ def measure(inputs: int, *hidden: int) -> dict[str, object]:
     genome = plain_network(grid, hidden, rng)
     steps = int(0.1 / step_work(genome))
     epochs = max(2, steps * BATCH // ROWS // 10)
-    peer = MLPRegressor(hidden, batch_size=BATCH, max_iter=epochs, n_iter_no_change=epochs, random_state=0)
+    peer = MLPRegressor(
+        hidden_layer_sizes=hidden, batch_size=BATCH, max_iter=epochs, n_iter_no_change=epochs, random_state=0
+    )
     square = rng.normal(size=(SQUARE, SQUARE)).astype(np.float32)
 
     # The three take turns, and each keeps its best round, so that a noisy moment favours none.

@@ -25,6 +25,9 @@ def sum_rises(curves: Curves, rises: Floats) -> None:
 @compiled
 def read_inputs(net: Net, curves: Curves, rows: Rows, batch: Ints) -> None:
     """Fill the input layer from the rows numbered in `batch`."""
+    if curves.flat:
+        _copy_inputs(net, curves, rows, batch)
+        return
     units, stride, count = net.units, net.layers[0].stride, len(curves.inputs)
     for b in range(len(batch)):
         values, cells = rows.values[batch[b]], rows.cells[batch[b]]
@@ -39,6 +42,18 @@ def read_inputs(net: Net, curves: Curves, rows: Rows, batch: Ints) -> None:
             add_scaled(units, at, curves.heights, CHANNELS * index, share, net.weights, CHANNELS * index)
             add_scaled(units, at, units, at, value, _FIRST_CHANNEL, 0)
             visited[i], along[i] = index, share
+
+
+@compiled
+def _copy_inputs(net: Net, curves: Curves, rows: Rows, batch: Ints) -> None:
+    for b in range(len(batch)):
+        values, units = rows.values[batch[b]], net.units[b * net.layers[0].stride :]
+        if len(curves.inputs) == len(values):
+            for i in range(len(values)):
+                units[i] = values[i]
+        else:
+            for i in range(len(curves.inputs)):
+                units[i] = values[curves.inputs[i].feature]
 
 
 @compiled

@@ -29,6 +29,8 @@ class Curves(NamedTuple):
     stretch_of: NDArray[np.uint32]
     """The stretch that covers each cell of the grid."""
     channels: int
+    flat: bool
+    """Whether every curve is absent, so that the input layer is just the values."""
     heights: Floats
     """The height at which each stretch starts."""
     visited: NDArray[np.uint32]
@@ -116,6 +118,6 @@ def _curves(genome: Genome, grid: Grid, batch: int) -> Curves:
     stretch_of = np.cumsum(np.bincount(cells, minlength=len(grid.knots)), dtype=np.uint32) - np.uint32(1)
     entries = batch * len(inputs)
     heights = aligned((len(cells) + 1) * CHANNELS)  # A curve whose middle is its end reads the zero after it.
-    return Curves(
-        inputs, stretches, stretch_of, genome.channels, heights, np.empty(entries, np.uint32), aligned(entries)
-    )
+    flat = genome.channels == 1 and bool(np.isnan(genome.rises).all())
+    visited = np.empty(entries, np.uint32)
+    return Curves(inputs, stretches, stretch_of, genome.channels, flat, heights, visited, aligned(entries))

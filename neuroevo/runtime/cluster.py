@@ -72,7 +72,7 @@ class Cluster(Generic[Job, Result]):
         if not client.nthreads():
             log.warning("The scheduler has no workers yet. The search waits for one to join.")
 
-    def submit(self, job: Job) -> None:
+    def submit(self, job: Job, work: float = 0.0) -> None:
         self._unreturned.append(_Ticket(job, [self._attempt(job)]))
 
     def next(self, stop: Stop) -> Result | None:
@@ -99,8 +99,9 @@ class Cluster(Generic[Job, Result]):
 
     def _forget(self, plugin: str) -> None:
         """Have the cluster drop a run's data. The answer is not waited for, since a hung worker would never give it."""
-        self._client.loop.add_callback(self._client.scheduler.unregister_worker_plugin, name=plugin)
-        self._client.nthreads()  # By the time this is answered, the request has left.
+        client: Any = self._client
+        client.loop.add_callback(client.scheduler.unregister_worker_plugin, name=plugin)
+        client.nthreads()  # By the time this is answered, the request has left.
 
     def _await(self, ticket: _Ticket) -> bytes | None:
         """Wait a moment for a reply. A job that is overdue or lost is sent again, and the first reply counts."""

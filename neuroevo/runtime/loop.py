@@ -55,10 +55,10 @@ class Loop:
     def run(self, workers: Workers[Job, Result], after_result: Callable[[], object]) -> str:
         """Search until a limit is reached, and return its name."""
         for job in self.search.state.pending:
-            workers.submit(job)
+            workers.submit(job, job.work)
         while not (reason := self.reason_to_stop()):
             for job in self.search.ask():
-                workers.submit(job)
+                workers.submit(job, job.work)
             if result := workers.next(self._cut):
                 self.search.tell(result)
                 after_result()

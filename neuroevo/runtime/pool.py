@@ -26,6 +26,7 @@ Evaluate = Callable[[Job, Stop], Result | None]
 _POLL_SECONDS = 0.01
 _LONGEST_POLL_SECONDS = 0.1
 _LEAST_START_SECONDS = 60.0
+_HEAD_START = 1.5  # in multiples of the job's own work
 _MAX_DEATHS = 3
 _MAX_TIMEOUTS = 8
 _MAX_FAILED_STARTS = 5
@@ -39,8 +40,9 @@ class WorkerError(RunError):
 
 @dataclass(order=True)
 class _Ticket:
-    """A job on its way through the pool. The oldest sorts first."""
+    """A job on its way through the pool. The one to start first sorts first."""
 
+    due: float
     number: int
     job: Any = field(compare=False, default=None)
     message: bytes = field(compare=False, default=b"")
@@ -50,7 +52,7 @@ class _Ticket:
     done: threading.Event = field(compare=False, default_factory=threading.Event)
 
 
-_GO_HOME = _Ticket(-1)
+_GO_HOME = _Ticket(-math.inf, -1)
 
 
 class Pool(Generic[Job, Result]):
@@ -65,6 +67,7 @@ class Pool(Generic[Job, Result]):
         self._waiting: PriorityQueue[_Ticket] = PriorityQueue()
         self._threads: list[threading.Thread] = []
         self._deadlines: dict[WorkerProcess, float] = {}  # of every worker, in terms of `_waited_seconds`
+        self._submitted_work = 0.0
         self._waited_seconds = 0.0
         self._any_started = False
         self._closed = False
@@ -78,8 +81,12 @@ class Pool(Generic[Job, Result]):
             thread.start()
             self._threads.append(thread)
 
-    def submit(self, job: Job) -> None:
-        ticket = _Ticket(next(self._numbers), job, pack_job(job))
+    def submit(self, job: Job, work: float = 0.0) -> None:
+        # No result is used before all earlier ones. A long job therefore starts ahead of its turn, or the other
+        # workers would run out of jobs while they wait for it.
+        self._submitted_work += work
+        due = self._submitted_work / len(self._threads) - _HEAD_START * work * self._any_started
+        ticket = _Ticket(due, next(self._numbers), job, pack_job(job))
         self._unreturned.append(ticket)
         self._waiting.put(ticket)
 

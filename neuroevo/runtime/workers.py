@@ -26,8 +26,8 @@ _SWITCH_INTERVAL_SECONDS = 1e-4
 class Workers(Protocol[Job_contra, Result_co]):
     """Somewhere to have jobs evaluated. Where a job runs, and how often, does not show in its result."""
 
-    def submit(self, job: Job_contra) -> None:
-        """Queue `job` without waiting for it."""
+    def submit(self, job: Job_contra, work: float = 0.0) -> None:
+        """Queue `job` without waiting for it. `work` is a guess at its length, in any unit."""
 
     def next(self, stop: Stop) -> Result_co | None:
         """Return the result of the oldest unreturned job, or raise what it raised.
@@ -79,7 +79,7 @@ class _InProcess(Generic[Job, Result]):
         self._evaluate = evaluate
         self._jobs: deque[Job] = deque()
 
-    def submit(self, job: Job) -> None:
+    def submit(self, job: Job, work: float = 0.0) -> None:
         self._jobs.append(job)
 
     def next(self, stop: Stop) -> Result | None:

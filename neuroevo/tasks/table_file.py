@@ -30,9 +30,11 @@ class Dataset:
         digest = sha256()
         for rows in filter(None, (self.train, self.test)):
             digest.update(repr(list(rows.inputs)).encode())
-            for column in (*(c for _, c in rows.inputs.items()), rows.labels, rows.weights, rows.groups, rows.times):
-                if column is not None:
-                    digest.update(pd.util.hash_pandas_object(pd.Series(column), index=False).to_numpy().tobytes())
+            extras = (pd.Series(extra) for extra in (rows.weights, rows.groups, rows.times) if extra is not None)
+            for column in (*(column for _, column in rows.inputs.items()), rows.labels, *extras):
+                if column.dtype.kind in "biufM":  # Their widths and units vary with the version of pandas.
+                    column = column.dt.as_unit("us") if column.dtype.kind == "M" else column.astype(float)
+                digest.update(pd.util.hash_pandas_object(column, index=False).to_numpy().tobytes())
         return digest.hexdigest()[:16]
 
 
