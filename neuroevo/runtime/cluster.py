@@ -34,7 +34,9 @@ def on_cluster(
     """Yield the workers of a scheduler's address or of a client. A client stays open, and is left as it was found."""
     with ExitStack() as undo:
         try:
-            client = where if isinstance(where, Client) else Client(where, _CONNECT_SECONDS, set_as_default=False)
+            client = (
+                where if isinstance(where, Client) else Client(where, timeout=_CONNECT_SECONDS, set_as_default=False)
+            )
         except OSError:
             raise RunError(f"No Dask scheduler answers at {where}. Start one, or correct `workers`.") from None
         if client is not where:
