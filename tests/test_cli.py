@@ -63,6 +63,9 @@ def test_fit_then_predict_a_file_as_people_save_it(cli, customers, tmp_path):
     assert (out.note[0], out.zip[0]) == ("'=1+1", "007")
     np.testing.assert_allclose(out.prediction, load(tmp_path / "run").select(0).predict(table[:20]))
 
+    table[:3].assign(plan=["pro", "gold", None]).to_csv(tmp_path / "new.csv", index=False)
+    assert re.search("line 3: 'plan' is 'gold'.* 1 of 3 rows", cli("predict", "run", "new.csv").stderr)
+
 
 @pytest.mark.parametrize(
     ("arguments", "message"),

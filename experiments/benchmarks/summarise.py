@@ -57,14 +57,14 @@ def plot(summary: pd.DataFrame, path: Path) -> None:
     for name, rows in summary.groupby("contender"):
         seconds, ratio = rows["cpu_seconds"], rows["loss_ratio"]
         if name in LINES:
-            ax.plot(seconds, ratio, marker="o", label=LINES[name])
+            ax.plot(rows.index.get_level_values("budget"), ratio, marker="o", label=LINES[name])
         elif name in PEERS:
             ax.plot(seconds, ratio, "s", color="0.4", markersize=5)
             ax.annotate(PEERS[name], (seconds.iloc[0], ratio.iloc[0]), (6, 3), textcoords="offset points", color="0.25")
     ax.set(xscale="log", xlim=(0.7, 150), xlabel="seconds of one core", ylabel="test loss over tuned LightGBM's")
     ax.set_title("Geometric mean over the tables; lower is better")
     ax.xaxis.set_major_formatter("{x:g}")
-    ax.legend(frameon=False, loc="lower right")
+    ax.legend(frameon=False, loc="center left", bbox_to_anchor=(0, 0.33))
     save_plot(ax, path)
 
 

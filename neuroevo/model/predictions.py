@@ -1,5 +1,6 @@
 """Predicting the rows of a file, as CSV."""
 
+import logging
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,9 +8,12 @@ from typing import Any, BinaryIO
 
 import pandas as pd
 
+from neuroevo.data.columns import find_levels
 from neuroevo.data.reader import read_table
 from neuroevo.errors import InputError
 from neuroevo.model.fitted import Model
+
+log = logging.getLogger(__name__)
 
 # What a spreadsheet would run as a formula. A number, or a sign by itself, is harmless.
 _FORMULA = re.compile(r"(?![+-][\d.,]*(?:[eE][+-]?\d+)?\Z)(?=\s*[=+\-@]|[\t\r])")
@@ -20,6 +24,7 @@ def predict_file(model: Model, path: Path, keep: Sequence[str] = (), **reading: 
     options = model.reading | reading
     inputs = model.encoder.columns
     table = read_table(path, expect=inputs, levels=model.encoder.spellings, extras=False, **options)
+    _warn_of_unknown_levels(model, table, path)
     estimates = model.estimate(model.encoder.transform(table))
     columns = {"prediction": model.decide(estimates)}
     columns |= {f"p_{label}": estimates[:, index] for index, label in enumerate(model.target.spellings)}
@@ -28,6 +33,15 @@ def predict_file(model: Model, path: Path, keep: Sequence[str] = (), **reading: 
     # Kept columns are read apart, as text, because an input among them must come back as it was written.
     kept = read_table(path, expect=[*inputs, *keep], text=[*inputs, *keep], extras=False, **options) if keep else table
     return kept[list(dict.fromkeys(keep))].assign(**columns)
+
+
+def _warn_of_unknown_levels(model: Model, table: pd.DataFrame, path: Path) -> None:
+    for name, known in model.encoder.spellings.items():
+        unknown = table[name][find_levels(table[name], known) == 0]
+        if len(unknown):
+            first = f"{path}, line {unknown.index[0]}: {name!r} is {unknown.iloc[0]!r}"
+            rows = f"{len(unknown):,} of {len(table):,} rows"
+            log.warning("%s, which was rare or absent in training. Such levels, in %s, all count as one.", first, rows)
 
 
 def write_csv(table: pd.DataFrame, file: BinaryIO) -> None:
