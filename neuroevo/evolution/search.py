@@ -101,6 +101,8 @@ class Search:
         for candidate in distinct([*era.front, *era.ensemble.members]):
             state.tallies.setdefault(candidate.operator, Tally()).kept += candidate in era.arrivals
         era.arrivals, era.selected_at = [], state.work
+        if state.front and not era.number and state.work > (1.1 * state.trail[-1][0] if state.trail else 0.1):
+            state.trail += ((state.work, state.front[-1].loss, era.ensemble.loss),)
         loss = state.front[-1].loss if self.settings.max_parameters and state.front else era.ensemble.loss
         if loss < state.lowest_loss:
             state.lowest_loss, state.improved_in = loss, state.generation + 1

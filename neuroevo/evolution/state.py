@@ -69,6 +69,8 @@ class State:
     front: list[Candidate] = field(default_factory=list)
     """The front of this era and the last."""
     tallies: dict[str, Tally] = field(default_factory=dict)
+    trail: tuple[tuple[float, float, float], ...] = ()
+    """Work, best loss and ensemble loss, at growing intervals. Generations are too far apart to show a short search."""
     lowest_loss: float = math.inf
     improved_in: int = 0
     """The generation that reached `lowest_loss`."""

@@ -69,6 +69,7 @@ def new_axes() -> Axes:
     ax.set_prop_cycle(color=COLOURS)
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(color="0.92")
+    ax.set_axisbelow(True)
     return ax
 
 

@@ -44,6 +44,8 @@ def write_plots(folder: Folder, front: pd.DataFrame, summary: dict[str, Any]) ->
 
 
 def read_course(folder: Folder, summary: dict[str, Any]) -> pd.DataFrame:
-    """Return the losses by work: those of each generation, and those with which the run ended."""
-    recorded = [pd.read_csv(folder.history)] if folder.history.stat().st_size else []
-    return pd.concat([*recorded, pd.DataFrame([summary["search"]])])[["work", "best_loss", "ensemble_loss"]]
+    """Return the losses by work: those of the early trail, of each generation, and with which the run ended."""
+    columns = ["work", "best_loss", "ensemble_loss"]
+    recorded = pd.read_csv(folder.history)[columns].to_numpy() if folder.history.stat().st_size else []
+    points = [*summary["trail"], *recorded, [summary["search"][column] for column in columns]]
+    return pd.DataFrame(points, columns=columns).drop_duplicates("work", keep="last").sort_values("work")

@@ -75,6 +75,7 @@ def _search(journal: Journal, where: Any) -> Model:
             model = journal.save(loop.model)
         loop.clock.stop()
         journal.facts["operators"] = {name: asdict(tally) for name, tally in loop.search.state.tallies.items()}
+        journal.facts["trail"] = [[work, *map(loop.task.reported, losses)] for work, *losses in loop.search.state.trail]
         journal.facts["saving_seconds"] = round(journal.saving_seconds, 2)
         write_text(folder.front, model.front.to_csv(lineterminator="\n"))
         journal.summarise("stopped")
