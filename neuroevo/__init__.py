@@ -4,21 +4,26 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from neuroevo.agents import evolve
     from neuroevo.errors import InputError
     from neuroevo.estimators import NeuroEvoClassifier, NeuroEvoRegressor
-    from neuroevo.model.file import load
+    from neuroevo.model.file import load, save
+    from neuroevo.network.agent import Agent
     from neuroevo.runs.launch import resume, run
 
-__all__ = ["InputError", "NeuroEvoClassifier", "NeuroEvoRegressor", "load", "resume", "run"]
+__all__ = ["Agent", "InputError", "NeuroEvoClassifier", "NeuroEvoRegressor", "evolve", "load", "resume", "run", "save"]
 
 # Each is imported on first use: scikit-learn, pandas and numba together take over a second.
 _MODULE_OF = {
+    "Agent": "network.agent",
     "InputError": "errors",
     "NeuroEvoClassifier": "estimators",
     "NeuroEvoRegressor": "estimators",
+    "evolve": "agents",
     "load": "model.file",
     "resume": "runs.launch",
     "run": "runs.launch",
+    "save": "model.file",
 }
 
 

@@ -87,11 +87,10 @@ def predict(
 
     if out and out.resolve() in (data.resolve(), model.resolve(), (model / MODEL_FILE).resolve()):
         raise InputError(f"--out {out} would overwrite what is being read. Name another file.")
-    if out and (out.is_dir() or not out.parent.is_dir()):
-        raise InputError(f"--out {out} must name a file in a folder that exists.")
+    _require_writable(out)
     fitted = load(model)
     if select is not None:
-        fitted = fitted.select(int(select) if select.isdecimal() else select)
+        fitted = fitted.select(_selection(select))
     with messages():
         table = predict_file(fitted, data, keep or (), **_reading(overrides or []))
     if out is None:
@@ -100,6 +99,34 @@ def predict(
         is_device = out.exists() and not out.is_file()
         with out.open("wb") if is_device else replacing(out.resolve()) as file:
             write_csv(table, file)
+
+
+@app.command()
+def replay(
+    folder: RunFolder,
+    select: Annotated[str, typer.Option(metavar="S", help="best, compact or a row of the front.")] = "best",
+    episodes: Annotated[int, typer.Option(min=1, help="How many episodes to play.")] = 100,
+    seed: Annotated[int, typer.Option(min=0, help="Another seed gives other episodes.")] = 0,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="By default, replay.gif in the run folder.")] = None,
+) -> None:
+    """Score an agent on fresh episodes, and film the first."""
+    from neuroevo.console import messages
+    from neuroevo.runs.replay import replay
+    from neuroevo.runtime.folder import Folder
+
+    _require_writable(out)
+    with messages():
+        returns = replay(Folder.of_run(folder), _selection(select), episodes, seed, out or folder / "replay.gif")
+    print(f"Mean fitness {returns}. The lowest was {returns.scores.min():.4g}.")
+
+
+def _selection(text: str) -> str | int:
+    return int(text) if text.isdecimal() else text
+
+
+def _require_writable(out: Path | None) -> None:
+    if out and (out.is_dir() or not out.parent.is_dir()):
+        raise InputError(f"--out {out} must name a file in a folder that exists.")
 
 
 def _reading(overrides: list[str]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from neuroevo.report.findings import number
 from neuroevo.runtime.folder import Folder
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 _LINE_SECONDS = 10.0, 600.0
 """Without a terminal, progress lines come ever more rarely, between these intervals."""
 _FRONT_ROWS = 16
+_SCORES = {"validation_loss": "validation", "test_loss": "test", "fitness": "in the search", "test_fitness": "test"}
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -81,6 +83,8 @@ def describe(progress: dict[str, Any]) -> str:
     """Return progress in one line."""
     left = progress["seconds_left"]
     clock = f"{_duration(left)} left" if left and progress["generation"] else f"{_duration(progress['seconds'])} so far"
+    if "best_fitness" in progress:
+        return f"{clock}, best fitness {number(progress['best_fitness'])} at size {progress['best_size']:,}"
     best = f"best {progress['metric']} {number(progress['best_loss'])} at size {progress['best_size']:,}"
     return f"{clock}, {best}, ensemble {number(progress['ensemble_loss'])}"
 
@@ -93,16 +97,18 @@ def show_status(folder: Folder) -> None:
         state = "is running"
     elif summary.get("status") == "finished":
         (show_comparison if "comparison" in summary else show_scores)(summary)
-        state = "is finished" + (
-            f": it reached its limit of {summary['stopped_by']}" if "stopped_by" in summary else ""
-        )
+        ending = {None: "", "target": ": it reached its target"}
+        state = "is finished" + ending.get(limit := summary.get("stopped_by"), f": it reached its limit of {limit}")
     lines = [f"The run in {folder.path} {state}."]
     if "part" in summary:
         lines += [f"It is at run {summary['run']} of {summary['runs']}, {summary['part']}."]
         summary = Folder(folder.runs / summary["part"]).read_summary()
     if search := summary.get("search"):
-        counts = f"{search['evaluations']:,} networks tried, {search['failures']:,} failed, work {search['work']}"
-        lines += [f"Generation {search['generation']:,}: {counts}.", describe(search) + "."]
+        counts = f"{search['evaluations']:,} evaluations, {search['failures']:,} failed, work {search['work']}"
+        lines += [
+            f"Generation {search['generation']:,}: {counts}.",
+            describe(search | ({} if running else {"seconds_left": None})) + ".",
+        ]
     console().print("\n".join(lines), soft_wrap=True)
 
 
@@ -111,10 +117,11 @@ def show_comparison(summary: dict[str, Any]) -> None:
         return number(row[name]) + ("" if row[f"{name}_low"] is None else f" +/- {row[name] - row[f'{name}_low']:.2g}")
 
     rows = summary["comparison"]
+    measure = "fitness" if "fitness" in rows[0] else "loss"
     table = _table("Means and 95% intervals", "model", "seeds", "work", summary["metric"], "difference")
     for row in rows:
         difference = "" if row is rows[0] else with_interval(row, "difference")
-        table.add_row(row["variant"], str(row["seeds"]), f"{row['work']:.1f}", with_interval(row, "loss"), difference)
+        table.add_row(row["variant"], str(row["seeds"]), f"{row['work']:.1f}", with_interval(row, measure), difference)
     console().print(table)
     console().print(*summary["verdicts"], sep="\n", soft_wrap=True)
 
@@ -123,19 +130,25 @@ def show_front(front: "pd.DataFrame", summary: dict[str, Any]) -> None:
     """Print the front, thinned if it is long."""
     scores = summary["scores"]
     marks = {row: ", ".join(name for name, of in scores.items() if of.get("row") == row) for row in front.index}
-    losses = [column for column in ("validation_loss", "test_loss") if column in front]
-    table = _table(
-        f"The front ({summary['metric']})", "row", "size", "hidden units", "inputs", *(c[:-5] for c in losses), ""
-    )
+    counts = ["inputs"] if "inputs" in front else ["episodes"]
+    shown = {name: heading for name, heading in _SCORES.items() if name in front}
+    table = _table(f"The front ({summary['metric']})", "row", "size", "hidden units", *counts, *shown.values(), "")
     for row, of in front.iterrows():
         if marks[row] or row % -(-len(front) // _FRONT_ROWS) == 0:
-            cells = (row, f"{of['size']:,}", of["units"] or "none", of["inputs"], *(number(of[c]) for c in losses))
+            cells = (row, f"{of['size']:,}", of["units"] or "none", of[counts[0]], *(number(of[c]) for c in shown))
             table.add_row(*map(str, cells), marks[row])
     console().print(table)
 
 
 def show_scores(summary: dict[str, Any]) -> None:
-    """Print the scores of the models beside those of the baselines."""
+    """Print the scores of the models beside those of the baselines, and what they come to."""
+    if "rows" in summary:
+        console().print(_scores_table(summary))
+    for sentence in summary.get("answer", ()):
+        console().print(sentence, soft_wrap=True)
+
+
+def _scores_table(summary: dict[str, Any]) -> Table:
     scores, metric = summary["scores"], summary["metric"]
     tests = list(next(iter(scores.values())).get("test", ()))
     title = f"Scores on {summary['rows']['test']:,} test rows" if tests else "No test rows were held out"
@@ -143,12 +156,7 @@ def show_scores(summary: dict[str, Any]) -> None:
     for name, of in scores.items():
         own = (f"{of['size']:,}", number(of["validation_loss"])) if "size" in of else ("", "")
         table.add_row(name, *own, *(number(of["test"][test]) for test in tests))
-    console().print(table)
-
-
-def number(value: float) -> str:
-    """Return about four significant digits."""
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:#.4g}"
+    return table
 
 
 def _table(title: str, *headers: str) -> Table:

@@ -17,9 +17,9 @@ from neuroevo import config
 from neuroevo.data.target import Target
 from neuroevo.errors import InputError
 from neuroevo.evolution.history import History
-from neuroevo.evolution.search import Search
 from neuroevo.evolution.state import State
-from neuroevo.model.fitted import Model, Selection
+from neuroevo.model.fitted import Model
+from neuroevo.model.selection import Selection
 from neuroevo.network.warm_up import warm_up
 from neuroevo.runtime.loop import Clock, Loop
 from neuroevo.runtime.signals import deferred
@@ -98,7 +98,7 @@ class _NeuroEvo(BaseEstimator):
             progress = progress.continuing(earlier)
         clock.before = progress.seconds
         with deferred(signal.SIGINT) as interruption, start_workers(task.problem, client or self._workers()) as workers:
-            loop = Loop(task, Search(task.problem, seed, progress.state), budget, clock, interruption)
+            loop = Loop(task, progress.state, budget, clock, interruption)
             self.stopped_by_ = loop.run(workers, lambda: progress.history.follow(progress.state, loop.record))
             self._model = loop.model()
         self.history_, self.work_ = pd.DataFrame(list(progress.history.logbook)), progress.state.work

@@ -20,7 +20,8 @@ from neuroevo.errors import InputError, did_you_mean
 _MAX_BYTES = 500_000
 _MAX_VALUES = 10_000
 _MAX_DEPTH = 16
-_SHARED = ("task", *(f"task.{key}" for key in ("data", "target", "problem", "test", "weight", "group", "time")))
+_DECISIVE = ("kind", "data", "target", "problem", "test", "weight", "group", "time", "env", "options", "fitness")
+_SHARED = ("task", *(f"task.{key}" for key in _DECISIVE))
 """What decides the test rows and their loss, which the variants of a comparison must share."""
 
 
@@ -72,7 +73,9 @@ def dump_experiment(experiment: Experiment, folder: Path) -> str:
     add(str, lambda out, text: out.represent_scalar("tag:yaml.org,2002:str", text, None if plain(text) else '"'))
     add(type(Path()), lambda out, path: out.represent_data(_relative(path, folder)))
     yaml.representer.ignore_aliases = lambda _: True
-    yaml.dump(experiment.model_dump(), text := io.StringIO())
+    settings = experiment.model_dump()
+    settings["task"] = {"kind": experiment.task.kind} | settings["task"]
+    yaml.dump({name: settings[name] for name in ("task", "budget", "search")} | settings, text := io.StringIO())
     return text.getvalue()
 
 

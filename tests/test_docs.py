@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from neuroevo.config import Experiment, Settings
+from neuroevo.config import TASKS, Experiment, Reading, Settings
 from neuroevo.experiment_file import read_experiment
+from neuroevo.runs.identity import data_files, file_of
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -20,10 +21,10 @@ An experiment is a YAML file of at most 500 kB. Paths in it start from its folde
 
 
 def settings_reference():
-    def table(section):
+    def table(section, skip=()):
         yield "| Key | Default | Meaning |\n|---|---|---|"
         for name, field in section.model_fields.items():
-            if name not in sections:
+            if name not in (*sections, "task", "kind", *skip):
                 yield f"| `{name}` | {default_of(field)} | {field.description} |"
 
     def default_of(field):
@@ -34,6 +35,10 @@ def settings_reference():
 
     sections = {n: f.annotation for n, f in Experiment.model_fields.items() if type(f.annotation) is type(Settings)}
     parts = [OPENING, *table(Experiment)]
+    for kind, task in TASKS.items():
+        default = ", the default" * (kind == "table")
+        parts += [f"\n## `task` with `kind: {kind}`{default}\n\n{task.__doc__}\n", *table(task, Reading.model_fields)]
+    parts += ["\n## Reading files\n\nEvery `task` that has `data` takes these too.\n", *table(Reading)]
     for name, section in sections.items():
         parts += [f"\n## `{name}`\n\n{section.__doc__}\n", *table(section)]
     return "\n".join(parts) + "\n"
@@ -57,7 +62,7 @@ def test_the_settings_reference_is_current():
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
 def test_python_examples_run(page, checkout, capsys):
     exec("\n".join(blocks(page, "python")), {})
-    assert "validation_loss" in capsys.readouterr().out
+    assert "size" in capsys.readouterr().out
 
 
 @pytest.mark.slow
@@ -70,7 +75,9 @@ def test_the_guides_commands_run(cli, checkout, tmp_path):
 def test_yaml_examples_are_valid_experiments(checkout):
     for example in (block for page in PAGES for block in blocks(page, "yaml")):
         Path("experiments/example.yaml").write_text(example)
-        assert read_experiment("experiments/example.yaml").task.data.exists()
+        assert all(
+            Path(file_of(file)).exists() for file in data_files(read_experiment("experiments/example.yaml")).values()
+        )
 
 
 def test_links_lead_somewhere():

@@ -1,9 +1,10 @@
-"""Finding a network's weights without gradients, by DEAP's CMA-ES."""
+"""Fitting a network to rows without gradients, by DEAP's CMA-ES."""
 
 import numpy as np
-from deap import base, cma
+from deap import cma
 from numpy.random import Generator
 
+from neuroevo.evolution.normal import update
 from neuroevo.network.compiled import f32
 from neuroevo.network.cost import predict_work
 from neuroevo.network.genome import ABSENT, Genome, dense
@@ -15,14 +16,6 @@ _MOST_WEIGHTS = 64
 """A generation costs the cube of the weights, so a larger network tunes a random part of itself at a time."""
 _OFFSPRING, _BATCH = 16, 512
 _SIGMA_PER_RATE = 8
-
-
-class _Loss(base.Fitness):
-    weights = (-1.0,)
-
-
-class _Sample(np.ndarray):
-    fitness: _Loss
 
 
 def generation_work(genome: Genome) -> float:
@@ -78,11 +71,11 @@ def _adapt(genome: Genome, examples: Examples, generations: int, rng: Generator,
         truth = Truth.of(examples.targets, batch)
         # `Strategy.generate` would draw from the global random state.
         offspring = strategy.centroid + strategy.sigma * rng.standard_normal((_OFFSPRING, len(tuned))) @ strategy.BD.T
-        samples = [sample.view(_Sample) for sample in offspring]
-        for sample in samples:
+        losses = []
+        for sample in offspring:
             layout.net.weights[places] = sample
-            sample.fitness = _Loss((truth.loss(run(layout, examples.rows, batch)),))
-        strategy.update(samples)
+            losses.append(truth.loss(run(layout, examples.rows, batch)))
+        update(strategy, offspring, losses)
         if not (strategy.sigma * strategy.diagD[0] > 1e-7 and strategy.sigma * strategy.diagD[-1] < 100):
             break  # It has converged, or is wandering on a plateau.
         weights[tuned] = strategy.centroid.astype(f32)

@@ -5,11 +5,24 @@ from dataclasses import dataclass, field
 
 from deap.tools import Logbook
 
-from neuroevo.evolution.state import State
+from neuroevo.evolution.progress import Progress
+from neuroevo.network.genome import Genome
 
 Record = dict[str, float]
 
 _MOST_RECORDS = 4096
+_DIGITS = 4
+"""From generation 10,000, every tenth is recorded, and so on. A cheap fitness gets through millions in a night."""
+
+
+def shapes(best: Genome, networks: list[Genome]) -> Record:
+    """Return what a record says of the topologies in a population."""
+    return {
+        "best_size": best.size,
+        "best_layers": best.depth,
+        "mean_layers": sum(network.depth for network in networks) / len(networks),
+        "diversity": len({(network.widths, network.activations) for network in networks}) / len(networks),
+    }
 
 
 @dataclass
@@ -20,11 +33,14 @@ class History:
     every: int = 1
     logbook: Logbook = field(default_factory=Logbook)
 
-    def follow(self, state: State, describe: Callable[[], Record]) -> Record | None:
+    def follow(self, state: Progress, describe: Callable[[], Record]) -> Record | None:
         """Return the record of the generation that has just ended, if one has."""
         if state.generation == self.generation or not state.front:
             return None
-        self.generation, record = state.generation, describe()
+        self.generation = state.generation
+        if self.generation % 10 ** max(0, len(str(self.generation)) - _DIGITS):
+            return None
+        record = describe()
         if self.generation % self.every == 0:
             self.logbook.record(**record)
         if len(self.logbook) >= _MOST_RECORDS:

@@ -29,7 +29,7 @@ def add_units(genome: Genome, grid: Grid, rng: Generator) -> Genome:
     def widen(link: Link, weights: Floats) -> Floats:
         # Incoming weights are random: with both sides at zero the units would never learn.
         if link[1] == layer:
-            return np.hstack([weights, random_weights((len(weights), count), len(weights), rng)])
+            weights = np.hstack([weights, random_weights((len(weights), count), len(weights), rng)])
         return np.pad(weights, ((0, count), (0, 0))) if link[0] == layer else weights
 
     biases = tuple(np.pad(bias, (0, count * (index == layer))) for index, bias in enumerate(genome.biases, 1))
@@ -38,14 +38,20 @@ def add_units(genome: Genome, grid: Grid, rng: Generator) -> Genome:
 
 def add_layer(genome: Genome, grid: Grid, rng: Generator) -> Genome:
     """Add a last hidden layer. The connections that it interrupts become a skip around it."""
+    width = min(int(np.ceil(genome.widths[-2] * rng.uniform(0.2, 1))) + 1, MAX_WIDTH)
+    grown = with_layer(genome, width, rng)
+    activation = genome.activations[-1] if genome.depth else HIDDEN_ACTIVATIONS[rng.integers(3)]
+    return replace(grown, activations=(*genome.activations, activation))
+
+
+def with_layer(genome: Genome, width: int, rng: Generator) -> Genome:
+    """Return the genome with a last hidden layer of tanh units, which the outputs do not heed yet."""
     new, (below, outputs) = genome.depth + 1, genome.widths[-2:]
-    width = min(int(np.ceil(below * rng.uniform(0.2, 1))) + 1, MAX_WIDTH)
-    links = {(source, target + (target == new)): weights for (source, target), weights in genome.links.items()}
+    links = {(source + (source == new), target + (target == new)): w for (source, target), w in genome.links.items()}
     links[new - 1, new] = random_weights((below, width), below, rng)
     links[new, new + 1] = np.zeros((width, outputs), f32)
     biases = (*genome.biases[:-1], np.zeros(width, f32), genome.biases[-1])
-    activation = genome.activations[-1] if genome.depth else HIDDEN_ACTIVATIONS[rng.integers(3)]
-    return replace(genome, links=links, biases=biases, activations=(*genome.activations, activation))
+    return replace(genome, links=links, biases=biases, activations=(*genome.activations, "tanh"))
 
 
 def add_connections(genome: Genome, grid: Grid, rng: Generator) -> Genome:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from neuroevo.config import Search
 from neuroevo.evolution.breeding import draw, found, start
 from neuroevo.evolution.jobs import Trial
-from neuroevo.evolution.methods import METHODS, Way
+from neuroevo.evolution.methods import Way
 from neuroevo.evolution.state import State
 
 _LEAST_ALLOWANCE, _ALLOWANCE_SHARE, _MOST_ALLOWANCE = 0.15, 0.25, 4.0
@@ -23,9 +23,9 @@ def allowance(way: Way, state: State, settings: Search) -> float:
     return min(effort * max(_ALLOWANCE_SHARE * state.work, _LEAST_ALLOWANCE), _MOST_ALLOWANCE)
 
 
-def way_due(state: State, settings: Search) -> tuple[str, Way]:
+def way_due(state: State, ways: dict[str, Way], settings: Search) -> tuple[str, Way]:
     """Return the way of proposing that is furthest behind its share of the work, and its name."""
-    era, ways = state.era, METHODS[settings.method].ways
+    era = state.era
     if not state.asked:
         return "start", Way(start)
     if era.founders:

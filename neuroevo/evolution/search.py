@@ -13,11 +13,11 @@ import numpy as np
 from neuroevo.evolution.breeding import Breeder
 from neuroevo.evolution.fitters import FITTERS, fitter_for
 from neuroevo.evolution.jobs import Job, Lecture, Race, Result, Trial
-from neuroevo.evolution.methods import METHODS
+from neuroevo.evolution.methods import method_for
 from neuroevo.evolution.schedule import allowance, way_due
 from neuroevo.evolution.selection import distinct, pareto_front, survivors
 from neuroevo.evolution.space import Space
-from neuroevo.evolution.state import Era, State, Tally
+from neuroevo.evolution.state import Era, State
 from neuroevo.network.cost import SETUP_WORK, predict_work
 from neuroevo.network.loss import Truth
 
@@ -47,7 +47,7 @@ class Search:
     def __init__(self, problem: Problem, seed: int, state: State | None = None) -> None:
         self.problem, self.seed, self.state = problem, seed, state or State()
         self.settings = problem.space.settings
-        self.method = METHODS[self.settings.method]
+        self.method = method_for(problem.space)
         if not self.state.asked and self.settings.backprop is True:
             self.state.era.founders = list(reversed(self.method.founders))
 
@@ -67,11 +67,7 @@ class Search:
         if isinstance(job, Lecture):
             state.era.lesson = result.lesson if current else state.era.lesson
             return
-        state.evaluations += 1
-        state.failures += result.failure is not None
-        state.first_failure = state.first_failure or result.failure
-        tally = state.tallies.setdefault(job.proposal.operator, Tally())
-        tally.trials, tally.work = tally.trials + 1, tally.work + result.work
+        state.count(job.proposal.operator, result.work, result.failure)
         state.spent[job.way] = state.spent.get(job.way, 0) + result.work
         if result.candidate is not None and current:
             state.era.arrivals.append(result.candidate)
@@ -99,7 +95,7 @@ class Search:
         state.front = pareto_front([*state.front, *fitting]) if era.number else era.front
         era.ensemble = era.ensemble.joined_by(era.arrivals, self.problem.truth(era.number))
         for candidate in distinct([*era.front, *era.ensemble.members]):
-            state.tallies.setdefault(candidate.operator, Tally()).kept += candidate in era.arrivals
+            state.tally(candidate.operator).kept += candidate in era.arrivals
         era.arrivals, era.selected_at = [], state.work
         if state.front and not era.number and state.work > (1.1 * state.trail[-1][0] if state.trail else 0.1):
             state.trail += ((state.work, state.front[-1].loss, era.ensemble.loss),)
@@ -118,7 +114,7 @@ class Search:
 
     def _trial(self) -> Trial:
         state, era, folds = self.state, self.state.era, self.problem.folds
-        name, way = way_due(state, self.settings)
+        name, way = way_due(state, self.method.ways, self.settings)
         most, rng = allowance(way, state, self.settings) / folds, np.random.default_rng([self.seed, state.asked])
         proposal = way.propose(Breeder(self.problem.space, era, most, way.small, rng))
         fitter, genome = fitter_for(self.settings), proposal.genomes[0]

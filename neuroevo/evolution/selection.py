@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Protocol, TypeVar
 
 import numpy as np
 from deap import base, tools
@@ -19,6 +20,18 @@ _SIZES_PER_DOUBLING = 5
 """The front keeps one network for each step of size, which bounds it."""
 
 
+class _Scored(Protocol):
+    @property
+    def number(self) -> int: ...
+    @property
+    def loss(self) -> float: ...
+    @property
+    def size(self) -> int: ...
+
+
+Scored = TypeVar("Scored", bound=_Scored)
+
+
 class _LossAndSize(base.Fitness):
     weights = (-1.0, -1.0)
 
@@ -26,23 +39,23 @@ class _LossAndSize(base.Fitness):
 class _Entry:
     """A candidate as DEAP sees it: its place in a list, and its objectives."""
 
-    def __init__(self, index: int, candidate: Candidate) -> None:
+    def __init__(self, index: int, candidate: _Scored) -> None:
         self.index = index
         self.fitness = _LossAndSize((candidate.loss, math.log1p(candidate.size)))
 
 
-def _entries(candidates: Sequence[Candidate]) -> list[_Entry]:
+def _entries(candidates: Sequence[_Scored]) -> list[_Entry]:
     """Wrap the candidates, less copies, which would crowd the others out."""
     first = {(c.loss, c.size): index for index, c in reversed(list(enumerate(candidates)))}
     return [_Entry(index, candidates[index]) for index in sorted(first.values())]
 
 
-def survivors(candidates: Sequence[Candidate], count: int) -> list[Candidate]:
+def survivors(candidates: Sequence[Scored], count: int) -> list[Scored]:
     """Return the best by NSGA-II over validation loss and size."""
     return [candidates[entry.index] for entry in tools.selNSGA2(_entries(candidates), count, nd="log")]
 
 
-def pareto_front(candidates: Sequence[Candidate]) -> list[Candidate]:
+def pareto_front(candidates: Sequence[Scored]) -> list[Scored]:
     """Return, from small to large, the candidates that none beats in both loss and size."""
     if not candidates:
         return []
@@ -51,7 +64,7 @@ def pareto_front(candidates: Sequence[Candidate]) -> list[Candidate]:
     return list({int(_SIZES_PER_DOUBLING * math.log2(1 + c.size)): c for c in by_size}.values())
 
 
-def distinct(candidates: Iterable[Candidate]) -> list[Candidate]:
+def distinct(candidates: Iterable[Scored]) -> list[Scored]:
     return list({candidate.number: candidate for candidate in candidates}.values())
 
 

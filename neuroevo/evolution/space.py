@@ -149,6 +149,8 @@ class Space:
     constant_loss: float
     rows: int
     """How many rows a network trains on."""
+    memorises: bool = False
+    """Whether it is judged on those same rows."""
 
     def draw(self, prior: Prior, rng: Generator) -> Genes:
         return {name: gene.draw(rng) for name, gene in prior.items()}

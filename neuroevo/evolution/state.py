@@ -1,21 +1,12 @@
-"""All that a search has learned. With the settings and the data, it decides the rest of the search."""
+"""All that a search on rows has learned. With the settings and the data, it decides the rest of the search."""
 
 import math
 from dataclasses import dataclass, field
 
 from neuroevo.evolution.jobs import Candidate, Job, Lesson
+from neuroevo.evolution.progress import Progress
 from neuroevo.evolution.selection import Ensemble
 from neuroevo.evolution.space import Genes
-
-
-@dataclass
-class Tally:
-    """What one operator has cost and brought."""
-
-    trials: int = 0
-    work: float = 0.0
-    kept: int = 0
-    """Its children that reached the front or the ensemble."""
 
 
 @dataclass(frozen=True)
@@ -52,25 +43,13 @@ class Era:
 
 
 @dataclass
-class State:
-    asked: int = 0
-    evaluations: int = 0
-    failures: int = 0
-    first_failure: str | None = None
-    generation: int = 0
-    work: float = 0.0
+class State(Progress[Job, Candidate]):
+    """Its front is that of this era and the last."""
+
     spent: dict[str, float] = field(default_factory=dict)
     """The work of each way of proposing."""
-    pending: list[Job] = field(default_factory=list)
-    """The jobs that have been asked for and not yet told, oldest first."""
     era: Era = field(default_factory=Era)
     retired: list[Ensemble] = field(default_factory=list)
     """The ensembles of the last few eras."""
-    front: list[Candidate] = field(default_factory=list)
-    """The front of this era and the last."""
-    tallies: dict[str, Tally] = field(default_factory=dict)
     trail: tuple[tuple[float, float, float], ...] = ()
     """Work, best loss and ensemble loss, at growing intervals. Generations are too far apart to show a short search."""
-    lowest_loss: float = math.inf
-    improved_in: int = 0
-    """The generation that reached `lowest_loss`."""

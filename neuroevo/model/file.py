@@ -11,33 +11,51 @@ from neuroevo.data.target import Target
 from neuroevo.errors import InputError
 from neuroevo.files import replacing
 from neuroevo.model.fitted import Model, Network
+from neuroevo.model.policy import Player, Policy
+from neuroevo.model.spaces import Sense, Spaces
 from neuroevo.network.genome import Genome, Training
 from neuroevo.network.grid import Grid
-from neuroevo.network.invariants import check_genome, check_grid
+from neuroevo.network.invariants import check_agent, check_genome, check_grid
+from neuroevo.network.scaling import Scaling
 
 MODEL_FILE = "model.npz"
+Saved = Model | Policy
+
+_TYPES = (Grid, Network, Genome, Training, Policy, Player, Scaling, Spaces, Sense)
 
 
-def save(model: Model, path: str | os.PathLike[str]) -> None:
+def save(model: Saved, path: str | os.PathLike[str]) -> None:
     """Write a model to a file, whole or not at all."""
-    content = {field.name: getattr(model, field.name) for field in fields(model)}
     with replacing(Path(path)) as file:
-        write_archive(file, "model", content | {"encoder": model.encoder.to_json(), "target": model.target.to_json()})
+        write_archive(file, "model", _content(model) if isinstance(model, Model) else model)
 
 
-def load(path: str | os.PathLike[str]) -> Model:
+def load(path: str | os.PathLike[str]) -> Any:
     """Return the model in a file or a run folder. Loading runs no code from the file."""
     path = Path(path)
     if path.is_dir() and not (path / MODEL_FILE).exists():
         raise InputError(
             f"{path} holds no {MODEL_FILE}. Name a model file, or a run that has begun, such as one under runs/."
         )
-    return read_archive(
-        path / MODEL_FILE if path.is_dir() else path, "model", (Grid, Network, Genome, Training), _build
-    )
+    return read_archive(path / MODEL_FILE if path.is_dir() else path, "model", _TYPES, _build)
 
 
-def _build(content: dict[str, Any]) -> Model:
+def _content(model: Model) -> dict[str, Any]:
+    content = {field.name: getattr(model, field.name) for field in fields(model)}
+    return content | {"encoder": model.encoder.to_json(), "target": model.target.to_json()}
+
+
+def _build(content: Any) -> Saved:
+    return _checked_policy(content) if isinstance(content, Policy) else _table_model(content)
+
+
+def _checked_policy(policy: Policy) -> Policy:
+    for player in policy.networks:
+        check_agent(player.genome, player.scaling)
+    return policy.select(policy.selected)
+
+
+def _table_model(content: dict[str, Any]) -> Model:
     content |= {"encoder": Encoder.from_json(content["encoder"]), "target": Target.from_json(content["target"])}
     model = Model(**content)
     check_grid(model.grid, model.encoder.levels)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -12,14 +11,12 @@ import pandas as pd
 
 from neuroevo.data.encoding import Encoder
 from neuroevo.data.target import Target
-from neuroevo.errors import InputError, did_you_mean
+from neuroevo.errors import InputError
+from neuroevo.model.selection import Selection, selected_row
 from neuroevo.network.genome import Genome
 from neuroevo.network.grid import Grid
 from neuroevo.network.loss import expected
 from neuroevo.network.training import predict
-
-Selection = str | int
-"""`"ensemble"`, `"best"`, `"compact"`, or a row of the front."""
 
 _ROWS_AT_ONCE = 1 << 16
 
@@ -79,15 +76,7 @@ class Model:
         """The selected row of the front, or None for the ensemble."""
         best = self.networks[-1]
         near = [network.validation_loss <= best.validation_loss + best.standard_error for network in self.networks]
-        named = {"ensemble": None, "best": len(near) - 1, "compact": near.index(True)}
-        if isinstance(self.selected, Integral) and 0 <= self.selected < len(near):
-            return int(self.selected)
-        if isinstance(self.selected, str) and self.selected in named:
-            return named[self.selected]
-        raise InputError(
-            f"Cannot select {self.selected!r}. {did_you_mean(str(self.selected), named)} "
-            f"A row of the front, from 0 to {len(near) - 1}, will also do."
-        )
+        return selected_row(self.selected, near, ensemble=None)
 
     @property
     def size(self) -> int:

@@ -12,6 +12,7 @@ from neuroevo.data.columns import find_levels
 from neuroevo.data.reader import read_table
 from neuroevo.errors import InputError
 from neuroevo.model.fitted import Model
+from neuroevo.model.policy import Policy
 
 log = logging.getLogger(__name__)
 
@@ -19,8 +20,10 @@ log = logging.getLogger(__name__)
 _FORMULA = re.compile(r"(?![+-][\d.,]*(?:[eE][+-]?\d+)?\Z)(?=\s*[=+\-@]|[\t\r])")
 
 
-def predict_file(model: Model, path: Path, keep: Sequence[str] = (), **reading: Any) -> pd.DataFrame:
+def predict_file(model: Model | Policy, path: Path, keep: Sequence[str] = (), **reading: Any) -> pd.DataFrame:
     """Return the `keep` columns, `prediction`, and `p_<class>` for each class, in the file's order."""
+    if isinstance(model, Policy):
+        raise InputError("This model is an agent, which acts and does not predict. Watch it with `neuroevo replay`.")
     options = model.reading | reading
     inputs = model.encoder.columns
     table = read_table(path, expect=inputs, levels=model.encoder.spellings, extras=False, **options)

@@ -51,6 +51,8 @@ class Genome:
     Layer 0 has `channels` units for each input. Each is a learned curve of that input, and the first also carries the
     input's scaled value. A curve is a run of stretches: a level, or "missing", takes its rise as its value; a number
     climbs by each stretch's rise on the way out from its median. The last layer holds the outputs, and is linear.
+
+    An agent has no curves. If it has memory, each input's second channel is that input's change since the last step.
     """
 
     features: Ints
@@ -60,7 +62,8 @@ class Genome:
     rises: Floats
     """(stretches, channels)"""
     links: dict[Link, Floats]
-    """(source layer, target layer) -> (source units, target units). Each layer feeds the next; any other is a skip."""
+    """(source layer, target layer) -> (source units, target units). Each layer feeds the next; a longer link is a skip.
+    In an agent, a link that does not lead forwards is recurrent: it reads its source as it was a step ago."""
     biases: tuple[Floats, ...]
     """One vector for each layer after the inputs."""
     activations: tuple[str, ...]

@@ -5,6 +5,7 @@ import numpy as np
 from neuroevo.network.activations import ACTIVATIONS
 from neuroevo.network.genome import Genome
 from neuroevo.network.grid import Grid
+from neuroevo.network.scaling import Scaling
 from neuroevo.network.simd import CHANNELS
 
 
@@ -28,11 +29,25 @@ def check_genome(genome: Genome, grid: Grid, outputs: int) -> None:
     required = np.isnan(grid.knots)
     required[grid.starts[:-1] + 1] = True
     _require(bool(np.isin(np.flatnonzero(required & np.isin(grid.owners, genome.inputs)), cells).all()), "stretches")
-    _require(genome.rises.shape == (len(cells), genome.channels) and 1 <= genome.channels <= CHANNELS, "curves")
-    _require(len(widths) == genome.depth + 2 and min(widths[1:]) > 0 and widths[-1] == outputs, "layers")
+    _require(widths[-1] == outputs and all(source < target for source, target in genome.links), "outputs")
+    _check_layers(genome)
+
+
+def check_agent(genome: Genome, scaling: Scaling) -> None:
+    """Raise a `ValueError` unless the two make an agent."""
+    parts = scaling.centre, scaling.gain, scaling.change_gain
+    _require(all(part.shape == genome.inputs.shape and part.dtype == np.float64 for part in parts), "scaling")
+    _require(genome.channels <= 2, "channels")
+    _check_layers(genome)
+
+
+def _check_layers(genome: Genome) -> None:
+    widths = genome.widths
+    _require(genome.rises.shape == (len(genome.cells), genome.channels) and 1 <= genome.channels <= CHANNELS, "curves")
+    _require(len(widths) == genome.depth + 2 and min(widths[1:]) > 0, "layers")
     _require(all((layer, layer + 1) in genome.links for layer in range(genome.depth + 1)), "chain of layers")
     for (source, target), weights in genome.links.items():
-        _require(0 <= source < target and weights.shape == (widths[source], widths[target]), "links")
+        _require(source >= 0 and target > 0 and weights.shape == (widths[source], widths[target]), "links")
     _require(all(bias.ndim == 1 for bias in genome.biases), "biases")
     _require(set(genome.activations) <= set(ACTIVATIONS), "activations")
     _require(all(array.dtype == np.float32 and not np.isinf(array).any() for array in genome.arrays), "weights")

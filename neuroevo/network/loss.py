@@ -67,6 +67,11 @@ class Truth:
         best = minimize_scalar(lambda k: self.loss(f32(k) * outputs), bounds=(0.15, 1.5), options={"xatol": 0.03})
         return float(best.x)
 
+    def certainty(self, outputs: Floats) -> float | None:
+        """If every row's class is right, return a factor on the log odds under which the loss is all but zero."""
+        worst = float(self.row_losses(outputs).max()) if self.classes else np.inf
+        return max(20 / -np.log(np.expm1(max(worst, 1e-6))), 1.0) if worst < 0.68 else None
+
     def constant(self) -> Floats:
         """Return the best outputs for a network that reads nothing."""
         if not self.classes:

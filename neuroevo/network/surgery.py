@@ -15,7 +15,8 @@ Mask = NDArray[np.bool_]
 
 def keep_units(genome: Genome, layer: int, kept: Mask) -> Genome:
     """Return the genome with only the marked units of a hidden layer."""
-    genome = genome.map_links(lambda link, w: w[kept] if link[0] == layer else w[:, kept] if link[1] == layer else w)
+    genome = genome.map_links(lambda link, weights: weights[kept] if link[0] == layer else weights)
+    genome = genome.map_links(lambda link, weights: weights[:, kept] if link[1] == layer else weights)
     return replace(genome, biases=tuple(b[kept] if i == layer else b for i, b in enumerate(genome.biases, 1)))
 
 
@@ -45,19 +46,19 @@ def tidy(genome: Genome, grid: Grid, min_depth: int = 0) -> Genome:
     for layer in range(1, genome.depth + 1):
         genome = _fold_constant_units(genome, layer)
     for layer in range(genome.depth, 0, -1):
-        heard = _heard(genome, layer)
+        heard = heard_units(genome, layer)
         if not heard.any():
             genome = drop_layer(genome, layer) if genome.depth > min_depth else _hollow(genome, layer)
         elif not heard.all():
             genome = keep_units(genome, layer, heard)
-    heard = _heard(genome, 0).reshape(-1, genome.channels)
+    heard = heard_units(genome, 0).reshape(-1, genome.channels)
     if heard.all():
         return genome
     rises = np.where(heard[np.searchsorted(genome.inputs, genome.features)], genome.rises, ABSENT)
     return keep_inputs(replace(genome, rises=rises), np.asarray(heard.any(axis=1)))
 
 
-def _heard(genome: Genome, layer: int) -> Mask:
+def heard_units(genome: Genome, layer: int) -> Mask:
     """Mark the units of a layer that feed something."""
     return np.logical_or.reduce([live(w).any(axis=1) for (source, _), w in genome.links.items() if source == layer])
 

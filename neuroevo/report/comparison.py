@@ -9,8 +9,8 @@ import pandas as pd
 from scipy import stats
 
 from neuroevo.files import write_text
+from neuroevo.report.pictures import read_course
 from neuroevo.report.plots import plot_comparison, save_plot
-from neuroevo.report.results import read_course
 from neuroevo.runtime.folder import Folder
 
 Summaries = dict[tuple[str, int], dict[str, Any]]
@@ -19,10 +19,10 @@ Summaries = dict[tuple[str, int], dict[str, Any]]
 
 def report_comparison(folder: Folder, summaries: Summaries) -> tuple[pd.DataFrame, dict[str, Any]]:
     first = next(iter(summaries.values()))
-    tested = first["rows"]["test"] > 0
-    runs = pd.DataFrame([_result(*key, summary, tested) for key, summary in summaries.items()])
+    measure, tested = "fitness" if first["metric"] == "fitness" else "loss", "test" in _chosen(first)
+    runs = pd.DataFrame([_result(*key, summary, measure) for key, summary in summaries.items()])
     table = compare_losses(runs)
-    metric = f"{'test' if tested else 'validation'} {first['metric']}"
+    metric = f"{'test' if tested else 'validation' if measure == 'loss' else 'exact'} {first['metric']}"
     summary = {
         "status": "finished",
         "metric": metric,
@@ -38,10 +38,11 @@ def report_comparison(folder: Folder, summaries: Summaries) -> tuple[pd.DataFram
 
 
 def compare_losses(runs: pd.DataFrame) -> pd.DataFrame:
-    """Summarise runs (variant, seed, work, loss) by variant. Differences are from the first, seed by seed."""
-    losses = runs.pivot(index="seed", columns="variant", values="loss")[runs["variant"].unique()]
+    """Summarise runs (variant, seed, work, loss or fitness) by variant. Differences are from the first, by seed."""
+    measure = runs.columns[-1]
+    losses = runs.pivot(index="seed", columns="variant", values=measure)[runs["variant"].unique()]
     table = pd.DataFrame({"seeds": losses.count(), "work": runs.groupby("variant")["work"].mean()}, losses.columns)
-    for name, values in (("loss", losses), ("difference", losses.sub(losses.iloc[:, 0], axis=0))):
+    for name, values in ((measure, losses), ("difference", losses.sub(losses.iloc[:, 0], axis=0))):
         margin = values.sem() * stats.t.ppf(0.975, len(values) - 1)
         table[name], table[f"{name}_low"], table[f"{name}_high"] = (values.mean() + k * margin for k in (0, -1, 1))
     return table
@@ -56,13 +57,18 @@ def verdicts(table: pd.DataFrame, metric: str) -> Iterator[str]:
         if np.isnan(row.difference_low):
             yield f"One seed cannot tell {name} from {first}: {by}, which may be luck. List several under `seeds`."
         elif row.difference_high < 0 or row.difference_low > 0:
-            yield f"{name} is {'better' if row.difference < 0 else 'worse'} than {first}: {by} ({interval})."
+            is_better = (row.difference > 0) == ("fitness" in row)
+            yield f"{name} is {'better' if is_better else 'worse'} than {first}: {by} ({interval})."
         else:
             seeds = f"as far as {row.seeds:.0f} seeds can tell"
             yield f"{name} is no better than {first} and no worse, {seeds}: {by} ({interval})."
 
 
-def _result(variant: str, seed: int, summary: dict[str, Any], tested: bool) -> dict[str, Any]:
-    chosen = next(iter(summary["scores"].values()))
-    loss = chosen["test"]["loss"] if tested else chosen["validation_loss"]
-    return {"variant": variant, "seed": seed, "work": summary["search"]["work"], "loss": loss}
+def _result(variant: str, seed: int, summary: dict[str, Any], measure: str) -> dict[str, Any]:
+    chosen = _chosen(summary)
+    value = chosen["test"][measure] if "test" in chosen else chosen.get("validation_loss", chosen.get(measure))
+    return {"variant": variant, "seed": seed, "work": summary["search"]["work"], measure: value}
+
+
+def _chosen(summary: dict[str, Any]) -> dict[str, Any]:
+    return next(iter(summary["scores"].values()))

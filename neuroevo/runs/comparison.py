@@ -13,9 +13,9 @@ from neuroevo.experiment_file import combinations, dump_experiment
 from neuroevo.files import write_text, writing
 from neuroevo.runs.identity import starting_point
 from neuroevo.runs.single import search_into
+from neuroevo.runs.studies import study_of
 from neuroevo.runtime.folder import Folder
 from neuroevo.runtime.journal import Watcher
-from neuroevo.tasks.table_file import read_dataset
 
 log = logging.getLogger(__name__)
 
@@ -34,8 +34,8 @@ class Comparison:
 def compare(experiment: Experiment, folder: Folder, client: Any, watch: Watcher) -> Comparison:
     """Run or resume each combination. A seed decides the test rows, so the variants share them."""
     runs = combinations(experiment)
-    for task in {str(settings.task): settings.task for settings in runs.values()}.values():
-        read_dataset(task, experiment.seed)  # Bad data is refused now, and not hours later.
+    for settings in {str((run.task, run.search)): run for run in runs.values()}.values():
+        study_of(settings)  # Bad data is refused now, and not hours later.
     with folder.locked():
         wanted = {folder.part(*key).path for key in runs}
         if others := [part.path.name for part in folder.parts() if part.path not in wanted]:
@@ -44,7 +44,7 @@ def compare(experiment: Experiment, folder: Folder, client: Any, watch: Watcher)
             )
         for key, settings in runs.items():
             if folder.part(*key).holds_run():
-                starting_point(settings, read_dataset(settings.task, settings.seed).fingerprint(), folder.part(*key))
+                starting_point(settings, study_of(settings).fingerprint, folder.part(*key))
         with writing(folder.runs):
             folder.runs.mkdir(exist_ok=True)
         write_text(folder.experiment, dump_experiment(experiment, folder.path))

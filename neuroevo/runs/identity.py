@@ -1,21 +1,21 @@
 """What makes a run the same run: its settings and its data, but not its budget, its workers or its place."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from neuroevo.config import Experiment
+from neuroevo.config import CustomTask, Experiment
 from neuroevo.errors import InputError
-from neuroevo.evolution.state import State
 from neuroevo.runtime.checkpoint import Checkpoint, read_checkpoint
 from neuroevo.runtime.folder import Folder
 
-_MAY_CHANGE = ("budget.", "workers", "task.data", "task.refit")
+_MAY_CHANGE = ("budget.", "workers", "task.data", "task.refit", "task.timeout", "task.frames")
 
 
 def starting_point(experiment: Experiment, fingerprint: str, folder: Folder) -> Checkpoint:
     """Return the checkpoint to go on from, or an empty one. Refuse a folder that holds another experiment."""
-    fresh = Checkpoint(_course_settings(experiment), data_files(experiment), fingerprint, 0.0, State())
+    fresh = Checkpoint(_course_settings(experiment), data_files(experiment), fingerprint, 0.0, None)
     found = read_checkpoint(folder.checkpoints)
     if found is None:
         if folder.model.exists():
@@ -28,15 +28,21 @@ def starting_point(experiment: Experiment, fingerprint: str, folder: Folder) -> 
                 "Only the budget and the workers can change; for other settings, use another folder."
             )
     if found.fingerprint != fingerprint:
-        files = " or ".join(fresh.files.values())
+        files = " or ".join(dict.fromkeys(map(file_of, fresh.files.values())))
+        what = "code" if isinstance(experiment.task, CustomTask) else "data"
         raise InputError(
-            f"The data in {files} has changed since {folder.path} began. Restore it, or use another folder."
+            f"The {what} in {files} has changed since {folder.path} began. Restore it, or use another folder."
         )
     return replace(found, files=fresh.files)
 
 
 def data_files(experiment: Experiment) -> dict[str, str]:
     return {f"task.{key}": str(value) for key, value in experiment.task if isinstance(value, Path)}
+
+
+def file_of(location: str) -> str:
+    """Return a path without the name of a function in it."""
+    return re.sub(r"(?<=\.py):\w+$", "", location)
 
 
 def with_lost_data_found(experiment: Experiment, lost: list[str], folder: Folder) -> Experiment:

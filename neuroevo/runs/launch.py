@@ -8,7 +8,7 @@ from typing import Any
 from neuroevo.config import Experiment
 from neuroevo.experiment_file import build_experiment, read_experiment
 from neuroevo.runs.comparison import Comparison, compare
-from neuroevo.runs.identity import data_files, with_lost_data_found
+from neuroevo.runs.identity import data_files, file_of, with_lost_data_found
 from neuroevo.runs.single import Run, search_into
 from neuroevo.runtime.folder import Folder
 from neuroevo.runtime.journal import Watcher
@@ -32,7 +32,7 @@ def run(
     """
     if isinstance(experiment, Mapping):
         settings = build_experiment(dict(experiment), overrides)
-        name = settings.task.data.name.partition(".")[0]
+        name = next((Path(file).name.partition(".")[0] for file in data_files(settings).values()), settings.task.kind)
     else:
         settings, name = read_experiment(experiment, overrides), Path(experiment).stem
     return _launch(settings, Folder.new(name) if out is None else Folder(Path(out)), client, watch)
@@ -43,10 +43,15 @@ def resume(
 ) -> Run | Comparison:
     """Go on with the run in `folder`. `overrides` may change its budget or workers, or say where the data is now."""
     found = Folder.of_run(Path(folder))
-    settings = read_experiment(found.experiment, overrides)
+    return _launch(experiment_in(found, overrides), found, client, watch)
+
+
+def experiment_in(folder: Folder, overrides: Sequence[str] = ()) -> Experiment:
+    """Return the settings of a run that has begun, wherever its files are now."""
+    settings = read_experiment(folder.experiment, overrides)
     named = {override.partition("=")[0].strip() for override in overrides}
-    lost = [key for key, path in data_files(settings).items() if key not in named and not Path(path).exists()]
-    return _launch(with_lost_data_found(settings, lost, found), found, client, watch)
+    lost = [key for key, path in data_files(settings).items() if key not in named and not Path(file_of(path)).exists()]
+    return with_lost_data_found(settings, lost, folder)
 
 
 def _launch(experiment: Experiment, folder: Folder, client: Any, watch: Watcher | None) -> Run | Comparison:

@@ -7,11 +7,18 @@ from typing import Any
 
 from neuroevo.archive import DamagedError, read_archive, write_archive
 from neuroevo.errors import InputError
+from neuroevo.evolution.agents.audit import Audit
+from neuroevo.evolution.agents.jobs import Contender, Episode
+from neuroevo.evolution.agents.lineage import Lineage
+from neuroevo.evolution.agents.search import AgentState, Goal
 from neuroevo.evolution.jobs import Candidate, Lecture, Proposal, Race, Trial
+from neuroevo.evolution.normal import Normal
+from neuroevo.evolution.progress import Progress, Tally
 from neuroevo.evolution.selection import Ensemble
-from neuroevo.evolution.state import Era, State, Tally, Walk
+from neuroevo.evolution.state import Era, State, Walk
 from neuroevo.files import replacing
 from neuroevo.network.genome import Genome, Training
+from neuroevo.network.scaling import Scaling
 
 log = logging.getLogger(__name__)
 
@@ -26,10 +33,15 @@ class Checkpoint:
     """Where the data was, by the key that names it: a run folder may be moved without its data."""
     fingerprint: str
     seconds: float
-    state: State
+    state: Progress | None
+    """None until the search has begun."""
 
 
-_TYPES = (Checkpoint, State, Era, Walk, Tally, Ensemble, Candidate, Trial, Lecture, Proposal, Race, Genome, Training)
+_TYPES = (
+    *(Checkpoint, Tally, Genome, Training),
+    *(State, Era, Walk, Ensemble, Candidate, Trial, Lecture, Proposal, Race),
+    *(AgentState, Goal, Lineage, Normal, Audit, Contender, Episode, Scaling),
+)
 
 
 def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:

@@ -3,13 +3,12 @@
 import re
 import time
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from neuroevo.evolution.history import History
 from neuroevo.files import write_text, writing
-from neuroevo.model.file import save
-from neuroevo.model.fitted import Model
+from neuroevo.model.file import Saved, save
 from neuroevo.runtime.checkpoint import Checkpoint, write_checkpoint
 from neuroevo.runtime.folder import Folder
 from neuroevo.runtime.loop import Loop
@@ -50,7 +49,7 @@ class Journal:
             self._watch_at = now + _WATCH_SECONDS
             self.watch(self.progress())
 
-    def save(self, make_model: Callable[[], Model]) -> Model:
+    def save(self, make_model: Callable[[], Saved]) -> Saved:
         """Write a checkpoint, then a model."""
         began = time.monotonic()
         write_checkpoint(
@@ -64,14 +63,17 @@ class Journal:
 
     def progress(self) -> Progress:
         spent = self.loop.spent()
-        known = [share for name, share in spent.items() if name not in ("target", "patience")]
+        known = [share for name, share in spent.items() if name != "patience"]
         done, seconds = min(max(known), 1.0) if known else None, self.loop.clock()
         left = seconds * (1 - done) / done if done else None
         return self.loop.record() | {"done": done, "seconds_left": left, "metric": self.facts["metric"]}
 
     def summarise(self, status: str) -> dict[str, Any]:
         self._summarise_at = time.monotonic() + _SUMMARY_SECONDS
-        summary = {"status": status, **self.facts, "search": self.progress()}
+        search = self.loop.search
+        operators = {name: asdict(tally) for name, tally in search.state.tallies.items()}
+        summary = {"status": status, **self.facts, **self.loop.task.facts(search), "operators": operators}
+        summary["search"] = self.progress()
         self.folder.write_summary(summary)
         return summary
 

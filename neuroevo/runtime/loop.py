@@ -4,20 +4,16 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
-
-import numpy as np
+from typing import Any
 
 from neuroevo.config import Budget
 from neuroevo.errors import RunError
 from neuroevo.evolution.history import Record
-from neuroevo.evolution.jobs import Job, Result
-from neuroevo.evolution.outcome import MOST_POLISH, POLISH_SHARE, outcome
-from neuroevo.evolution.search import Search
-from neuroevo.model.fitted import Model
+from neuroevo.evolution.outcome import MOST_POLISH, POLISH_SHARE
+from neuroevo.evolution.progress import Progress
 from neuroevo.network.training import Stop, never
 from neuroevo.runtime.workers import Workers
-from neuroevo.tasks.table import Table
+from neuroevo.tasks.interface import Task
 
 
 @dataclass
@@ -35,24 +31,19 @@ class Clock:
         self.stopped = time.monotonic()
 
 
-@dataclass
 class Loop:
-    """A search on its way to the end of a budget."""
+    """A search on its way to the end of a budget, from its start or from `state`."""
 
-    task: Table
-    search: Search
-    budget: Budget
-    clock: Clock
-    interrupted: Stop = never
-
-    def __post_init__(self) -> None:
-        self.limits = self.budget.limits()
-        self._polishes = self.task.settings.backprop == "final"
+    def __init__(
+        self, task: Task, state: Progress | None, budget: Budget, clock: Clock, interrupted: Stop = never
+    ) -> None:
+        self.task, self.clock, self.interrupted = task, clock, interrupted
+        self.search, self.limits = task.search(state, budget), budget.limits()
         self._seconds = self._searching_seconds = self.limits.get("time", math.inf)
-        if self._polishes:
+        if task.settings.backprop == "final":
             self._searching_seconds -= min(POLISH_SHARE * self._seconds, MOST_POLISH)
 
-    def run(self, workers: Workers[Job, Result], after_result: Callable[[], object]) -> str:
+    def run(self, workers: Workers, after_result: Callable[[], object]) -> str:
         """Search until a limit is reached, and return its name."""
         for job in self.search.state.pending:
             workers.submit(job, job.work)
@@ -68,15 +59,17 @@ class Loop:
         """Return the name of a limit that has been reached. None counts until there is a network to show."""
         state = self.search.state
         if not state.front:
-            if state.failures >= 2 * self.task.settings.population:
+            if state.failures >= 2 * self.task.settings.population or (state.failures > 2 and self._is_over()):
                 raise RunError(f"All {state.failures} networks failed. The first failure:\n{state.first_failure}")
             return None
         if self.interrupted():
             return "signal"
+        if self.task.has_reached(self.search, self.limits.get("target")):
+            return "target"
         return next((name for name, share in self.spent().items() if share >= 1), None)
 
     def spent(self) -> dict[str, float]:
-        """Return the share of each limit that has been used."""
+        """Return the share that has been used of each limit on effort."""
         state = self.search.state
         used = {
             "time": self.clock() + self._seconds - self._searching_seconds if "time" in self.limits else 0,
@@ -85,37 +78,20 @@ class Loop:
             "generations": state.generation,
             "patience": state.generation - state.improved_in,
         }
-        return {
-            name: float(self.task.reported(state.lowest_loss) <= limit) if name == "target" else used[name] / limit
-            for name, limit in self.limits.items()
-        }
+        return {name: used[name] / limit for name, limit in self.limits.items() if name in used}
 
-    def model(self, *, final: bool = True) -> Model:
+    def model(self, *, final: bool = True) -> Any:
         """Return the best model so far. The search can go on as if it had not been asked."""
-        polish = partial(self.task.problem, stop=self.interrupted) if final and self._polishes else None
-        return self.task.model(outcome(self.search, polish))
+        return self.task.model(self.search, self.interrupted if final else None)
 
     def record(self) -> Record:
         """Return a row of the history."""
-        state, reported = self.search.state, self.task.reported
-        best, era = state.front[-1], state.era
-        networks = [candidate.network for candidate in era.population or state.front]
-        ensemble = era.ensemble if era.ensemble.members else state.retired[-1]
-        return {
-            "generation": state.generation,
-            "evaluations": state.evaluations,
-            "failures": state.failures,
-            "work": state.work,
-            "seconds": round(self.clock(), 2),
-            "era": era.number,
-            "ensemble_loss": reported(ensemble.loss),
-            "best_loss": reported(best.loss),
-            "best_training_loss": reported(best.training_loss),
-            "best_size": best.size,
-            "best_layers": best.network.depth,
-            "mean_layers": float(np.mean([network.depth for network in networks])),
-            "diversity": len({(network.widths, network.activations) for network in networks}) / len(networks),
-        }
+        state = self.search.state
+        counts = {name: getattr(state, name) for name in ("generation", "evaluations", "failures", "work")}
+        return counts | {"seconds": round(self.clock(), 2)} | self.task.record(self.search)
 
     def _cut(self) -> bool:
-        return bool(self.search.state.front) and (self.clock() >= self._searching_seconds or self.interrupted())
+        return bool(self.search.state.front) and self._is_over()
+
+    def _is_over(self) -> bool:
+        return self.clock() >= self._searching_seconds or self.interrupted()

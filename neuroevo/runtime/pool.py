@@ -58,8 +58,10 @@ _GO_HOME = _Ticket(-math.inf, -1)
 class Pool(Generic[Job, Result]):
     """`Workers` on this machine, one process each."""
 
-    def __init__(self, evaluate: Evaluate[Job, Result], timeout_seconds: float) -> None:
-        self._evaluate = evaluate
+    def __init__(
+        self, evaluate: Evaluate[Job, Result], timeout_seconds: float, lost: Callable[[str], Result] | None = None
+    ) -> None:
+        self._evaluate, self._lost = evaluate, lost
         self._setup = pack_function(evaluate)
         self._timeout_seconds = timeout_seconds
         self._numbers = itertools.count()
@@ -95,13 +97,15 @@ class Pool(Generic[Job, Result]):
         while not stop():
             if self._failure is not None:
                 raise self._failure
-            if not self._any_started and self._claim(oldest):
+            if not (self._any_started or self._lost) and self._claim(oldest):
                 return self._evaluate_here(oldest, stop)
             if self._wait_for(oldest):
                 self._unreturned.popleft()
-                if isinstance(oldest.outcome, WorkerError):
+                if not isinstance(oldest.outcome, WorkerError):
+                    return unpack_reply(oldest.outcome)
+                if self._lost is None:
                     raise oldest.outcome
-                return unpack_reply(oldest.outcome)
+                return self._lost(str(oldest.outcome))
         return None
 
     def close(self) -> None:
@@ -209,6 +213,8 @@ class Pool(Generic[Job, Result]):
             ticket.outcome = WorkerError(
                 f"One job killed its worker {ticket.deaths} times ({ending}). If memory ran out, try fewer workers."
             )
+        elif ticket.timeouts and self._lost:
+            ticket.outcome = WorkerError(f"It ran for over {self._timeout_seconds:g} s, and was ended with its worker.")
         elif ticket.timeouts == _MAX_TIMEOUTS:
             seconds = self._timeout_seconds * 2 ** (ticket.timeouts - 1)
             ticket.outcome = WorkerError(f"One job hung {ticket.timeouts} times, the last time for {seconds:g} s.")

@@ -4,17 +4,21 @@ import multiprocessing
 import sys
 import threading
 from collections import deque
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from importlib.util import find_spec
-from typing import Any, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
+from neuroevo.config import Cluster
 from neuroevo.errors import InputError
 from neuroevo.runtime._loky import cpu_count
 from neuroevo.runtime.pool import Evaluate, Job, Pool, Result, Stop, WorkerError
 from neuroevo.runtime.worker_process import limit_blas_threads
 
-__all__ = ["Evaluate", "Stop", "WorkerError", "Workers", "start_workers", "worker_count"]
+if TYPE_CHECKING:
+    from neuroevo.tasks.interface import Task
+
+__all__ = ["Evaluate", "Stop", "WorkerError", "Workers", "local_cores", "start_workers", "worker_count", "workers_for"]
 
 Job_contra = TypeVar("Job_contra", contravariant=True)
 Result_co = TypeVar("Result_co", covariant=True)
@@ -43,9 +47,18 @@ def worker_count(count: int | None) -> int:
     return cpu_count() if count is None else count
 
 
+def local_cores(where: Any) -> int:
+    """Return how many of this machine's cores may be used, when the workers are `where`."""
+    return worker_count(where if isinstance(where, int) else None)
+
+
 @contextmanager
 def start_workers(
-    evaluate: Evaluate[Job, Result], where: Any = None, *, timeout: float = 120.0
+    evaluate: Evaluate[Job, Result],
+    where: Any = None,
+    *,
+    timeout: float = 120.0,
+    lost: Callable[[str], Result] | None = None,
 ) -> Iterator[Workers[Job, Result]]:
     """Yield workers, and end or release them on exit.
 
@@ -54,8 +67,10 @@ def start_workers(
 
     `evaluate(job, stop)` is pure, holds the data, and goes to each worker once. It polls `stop()` now and then, and
     returns None only if that made it give up. A worker is replaced, and its job retried, when it dies or keeps `next`
-    waiting for `timeout` seconds; that time doubles whenever the same job overruns it.
+    waiting for `timeout` seconds; that time doubles whenever the same job overruns it. Given `lost`, a
+    job that hangs a local worker, or keeps killing it, has the result `lost(reason)`.
     """
+    where = where.scheduler if isinstance(where, Cluster) else where
     with _process_settings.held():
         if not isinstance(where, int | None):
             if find_spec("distributed") is None:
@@ -67,9 +82,17 @@ def start_workers(
         elif (count := worker_count(where)) == 1:
             yield _InProcess(evaluate)
         else:
-            with closing(Pool(evaluate, timeout)) as pool:
+            with closing(Pool(evaluate, timeout, lost)) as pool:
                 pool.add_workers(count)
                 yield pool
+
+
+def workers_for(task: "Task", where: Any) -> AbstractContextManager[Workers]:
+    """Return `start_workers` for the jobs of a task."""
+    if task.limit is None:
+        return start_workers(task.problem, where)
+    # A job ends itself at its limit if it can. Compiled code cannot, and is given a little longer.
+    return start_workers(task.problem, where, timeout=1.2 * task.limit.seconds + 2, lost=task.limit.failure)
 
 
 class _InProcess(Generic[Job, Result]):

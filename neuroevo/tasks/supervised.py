@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from zlib import crc32
 
 import numpy as np
-from numpy.random import Generator
 
 from neuroevo.config import Search
 from neuroevo.evolution.fitters import FITTERS
@@ -24,7 +22,7 @@ from neuroevo.network.grid import Grid
 from neuroevo.network.loss import Truth, expected
 from neuroevo.network.surgery import tidy
 from neuroevo.network.training import Examples, Stop, predict
-from neuroevo.tasks.folds import Fold
+from neuroevo.tasks.folds import Fold, Folding
 from neuroevo.tasks.practice import practice_count, practice_rows
 
 log = logging.getLogger(__name__)
@@ -53,7 +51,7 @@ class Supervised:
         matrix: Floats,
         levels: list[int],
         targets: Targets,
-        split: Callable[[Generator], list[Fold]],
+        split: Folding,
         settings: Search,
         seed: int,
     ) -> None:
@@ -70,7 +68,8 @@ class Supervised:
         first = self.split(0)
         rows = len(first.folds[0][0])
         outputs = Truth.of(targets, first.folds[0][0][: 100 * _TRAINING_SAMPLE]).constant()
-        self.space = Space(settings, self.grid, outputs, first.truth.loss(np.tile(outputs, (first.ends[-1], 1))), rows)
+        constant_loss = first.truth.loss(np.tile(outputs, (first.ends[-1], 1)))
+        self.space = Space(settings, self.grid, outputs, constant_loss, rows, memorises=split.share == 0)
         self.folds = len(first.folds)
         self.resplits = self.folds > 1 and settings.backprop is True
         self.practice_rows = practice_count(rows, len(levels), len(outputs))
@@ -114,7 +113,9 @@ class Supervised:
 
     def _candidate(self, job: Trial, genomes: list[Genome], outputs: Floats) -> Candidate:
         split, proposal = self.split(job.era), job.proposal
-        calibration = split.truth.calibration(outputs)
+        # Where the rows are all that there is, all networks that get each of them right are as good as each other.
+        certainty = split.truth.certainty(outputs) if self.space.memorises else None
+        calibration = certainty or split.truth.calibration(outputs)
         outputs = f32(calibration) * outputs
         spans = [slice(start, end) for start, end in pairwise([0, *split.ends])]
         losses = np.array([split.truth[span].loss(outputs[span]) for span in spans])
@@ -135,8 +136,8 @@ class Supervised:
             calibration=calibration,
             outputs=outputs,
             fold_losses=losses,
-            loss=split.truth.loss(outputs),
-            standard_error=split.truth.standard_error(outputs),
+            loss=0.0 if certainty else split.truth.loss(outputs),
+            standard_error=0.0 if certainty else split.truth.standard_error(outputs),
             training_loss=Truth.of(self.targets, sample).loss(fitted),
         )
         log.debug("Trial %d (%s): size %d, loss %.5g", job.number, proposal.operator, candidate.size, candidate.loss)

@@ -5,24 +5,28 @@ from __future__ import annotations
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from neuroevo.config import Search
+from neuroevo.config import Budget, Search
 from neuroevo.data.encoding import Encoder
 from neuroevo.data.leaks import giveaways
 from neuroevo.data.target import Target
 from neuroevo.errors import InputError
 from neuroevo.evolution.fitters import FITTERS
+from neuroevo.evolution.history import Record, shapes
 from neuroevo.evolution.jobs import Candidate
-from neuroevo.evolution.outcome import Outcome
+from neuroevo.evolution.outcome import Outcome, outcome
+from neuroevo.evolution.search import Search as TableSearch
 from neuroevo.model.fitted import Model, Network
 from neuroevo.network.backward import Targets
 from neuroevo.network.compiled import Floats, f32
 from neuroevo.network.genome import ABSENT, Genome, live
-from neuroevo.network.training import Examples, never
+from neuroevo.network.training import Examples, Stop, never
+from neuroevo.network.warm_up import warm_up
 from neuroevo.tasks.folds import LARGE, Folding
 from neuroevo.tasks.supervised import Supervised
 
@@ -58,6 +62,8 @@ class Labelled:
 class Table:
     """Training rows made ready for a search, and the way from its outcome to a model."""
 
+    limit = None
+
     def __init__(
         self,
         rows: Labelled,
@@ -90,7 +96,33 @@ class Table:
         """Return a loss of the search as users read it: log loss, or RMSE in the target's units."""
         return self.target.scale * loss**0.5 if self.target.problem == "regression" else loss
 
-    def model(self, outcome: Outcome) -> Model:
+    def compile(self) -> None:
+        warm_up()
+
+    def search(self, state: Any, budget: Budget) -> TableSearch:
+        return TableSearch(self.problem, self.seed, state)
+
+    def has_reached(self, search: TableSearch, target: float | None) -> bool:
+        return target is not None and self.reported(search.state.lowest_loss) <= target
+
+    def record(self, search: TableSearch) -> Record:
+        state, best = search.state, search.state.front[-1]
+        ensemble = state.era.ensemble if state.era.ensemble.members else state.retired[-1]
+        return {
+            "era": state.era.number,
+            "ensemble_loss": self.reported(ensemble.loss),
+            "best_loss": self.reported(best.loss),
+            "best_training_loss": self.reported(best.training_loss),
+        } | shapes(best.network, [candidate.network for candidate in state.era.population or state.front])
+
+    def facts(self, search: TableSearch) -> dict[str, Any]:
+        return {"trail": [[work, *map(self.reported, losses)] for work, *losses in search.state.trail]}
+
+    def model(self, search: TableSearch, stop: Stop | None) -> Any:
+        polishes = stop is not None and self.settings.backprop == "final"
+        return self.model_of(outcome(search, partial(self.problem, stop=stop or never) if polishes else None))
+
+    def model_of(self, outcome: Outcome) -> Model:
         return Model(
             self.encoder,
             self.target,

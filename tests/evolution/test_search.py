@@ -146,7 +146,7 @@ def diverging(job):
 
 
 def run_loop(task, evaluate, **budget):
-    loop = Loop(task, Search(task.problem, seed=0), config.Budget(**budget), Clock())
+    loop = Loop(task, None, config.Budget(**budget), Clock())
     with start_workers(evaluate, 1) as workers:
         return loop, loop.run(workers, lambda: None)
 

@@ -1,0 +1,118 @@
+"""`evolve`: a network for any fitness function."""
+
+import signal
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from neuroevo import config
+from neuroevo.errors import InputError
+from neuroevo.evolution.history import History
+from neuroevo.model.policy import Policy
+from neuroevo.network.agent import Agent
+from neuroevo.report.episodes import TEST_EPISODES, Returns
+from neuroevo.runtime.loop import Clock, Loop
+from neuroevo.runtime.signals import deferred
+from neuroevo.runtime.workers import workers_for
+from neuroevo.tasks.arena import Arena
+from neuroevo.tasks.episodes import Fitness, Solved
+
+
+@dataclass(frozen=True, eq=False)
+class Evolved:
+    network: Agent
+    fitness: float
+    """Under noise, the mean of episodes that the search never saw. The search's own score is in `front`."""
+    interval: tuple[float, float]
+    """The 95% interval of that mean."""
+    solved: bool
+    evaluations: int
+    """The calls of `fitness`, those last episodes included."""
+    success_tests: int
+    """The calls of `solved`."""
+    failures: int
+    stopped_by: str
+    model: Policy
+    history: pd.DataFrame
+
+    @property
+    def front(self) -> pd.DataFrame:
+        return self.model.front
+
+    def __repr__(self) -> str:
+        shown = ("network", "fitness", "interval", "solved", "evaluations")
+        return f"Evolved({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)})"
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C has ended `evolve`. `result` is what it had found."""
+
+    def __init__(self, result: Evolved) -> None:
+        super().__init__("The best network so far is in this exception's `result`.")
+        self.result = result
+
+
+class _Arguments(config.Interface, config.Budget, config.Search, config.Execution):
+    pass
+
+
+_SECTIONS: Any = config.Budget, config.Search
+
+
+def evolve(
+    fitness: Fitness,
+    inputs: int,
+    outputs: int,
+    *,
+    recurrent: bool = False,
+    noisy: bool = True,
+    target: float | None = None,
+    solved: Solved | None = None,
+    evaluations: int | None = None,
+    seed: int = 0,
+    workers: Any = 1,
+    **settings: Any,
+) -> Evolved:
+    """Evolve a network for which `fitness(network, rng)` is high. `docs/agents.md` describes the arguments.
+
+    `settings` are `timeout`, and any of an experiment's `budget` and `search`, such as `time` or `hidden_layers`.
+    """
+    if not callable(fitness) or not (solved is None or callable(solved)):
+        raise InputError("evolve() takes functions: `fitness(network, rng)` and, if you like, `solved(network)`.")
+    given = {"inputs": inputs, "outputs": outputs, "recurrent": recurrent, "noisy": noisy, "target": target}
+    given |= {"evaluations": evaluations, "seed": seed, "workers": None if hasattr(workers, "submit") else workers}
+    arguments = config.validated(_Arguments, given | settings, "evolve()")
+    limit, tests = arguments.evaluations, TEST_EPISODES * arguments.noisy
+    if limit:  # The last episodes come out of the budget.
+        tests = min(tests, limit // 5 or limit - 1)
+        arguments = arguments.model_copy(update={"evaluations": limit - tests})
+    budget, search = (kind(**arguments.model_dump(include=set(kind.model_fields))) for kind in _SECTIONS)
+    arena = Arena(fitness, (arguments.inputs, arguments.outputs), arguments, search, arguments.seed, solved=solved)
+    where, history = arguments.workers or workers, History()
+    arena.compile()
+    with deferred(signal.SIGINT) as interruption, workers_for(arena, where) as pool:
+        loop = Loop(arena, None, budget, Clock(), interruption)
+        stopped_by = loop.run(pool, lambda: history.follow(loop.search.state, loop.record))
+    policy, state, facts = loop.model(), loop.search.state, arena.facts(loop.search)
+    best = policy.networks[-1]
+    returns = Returns(np.array([best.fitness]))
+    if tests := 0 if interruption() else tests:
+        with workers_for(arena, where) as pool:
+            returns = Returns.of(best, pool, tests)
+    result = Evolved(
+        network=policy.network,
+        fitness=returns.mean,
+        interval=returns.interval,
+        solved=facts["solved"],
+        evaluations=state.evaluations + tests,
+        success_tests=facts["success_tests"],
+        failures=state.failures + returns.failures,
+        stopped_by=stopped_by,
+        model=policy,
+        history=pd.DataFrame(list(history.logbook)),
+    )
+    if interruption():
+        raise Interrupted(result)
+    return result

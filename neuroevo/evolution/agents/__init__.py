@@ -1,0 +1,1 @@
+"""The search for agents, which have a fitness and no gradient."""

@@ -1,0 +1,102 @@
+"""A lineage: one topology, whose weights CMA-ES tunes for as long as they improve. It competes with no other."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from neuroevo.evolution.agents.jobs import Contender
+from neuroevo.evolution.normal import Normal
+from neuroevo.network.genome import Genome
+from neuroevo.network.scaling import Scaling
+
+_PATIENCE, _PATIENCE_UNDER_NOISE, _PATIENT_SHARE = 8, 1.5, 0.3
+_CLEAR_GAIN = 0.03
+"""As a share of the gain so far or, if that is less, of the way left to the target."""
+_SMOOTHING = 0.3
+_DEVIATIONS = 1e-9, 1e4
+"""Outside these, the distribution has collapsed or is drifting on a plateau."""
+
+
+@dataclass
+class Lineage:
+    operator: str
+    genome: Genome
+    scaling: Scaling
+    tuned: np.ndarray
+    """The places in the genome's vector that `normal` is over."""
+    normal: Normal
+    noisy: bool
+    offspring: int
+    episodes: int = 1
+    """How many episodes each sample plays. All samples of a generation play the same ones."""
+    baseline: float | None = None
+    """The fitness that its gains are measured from, if not the one at which the search began."""
+    blind: bool = False
+    """Whether it began before any input had been seen, and has not yet ended a generation."""
+    samples: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
+    scores: list[float] = field(default_factory=list)
+    """Those of this generation so far, sample by sample. NaN is a failure."""
+    settled: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    """A running mean of the distribution's centre, which noise keeps moving."""
+    level: float = -math.inf
+    """Its best fitness or, under noise, a running mean of its generations'."""
+    record: float = -math.inf
+    """The level at its last clear gain."""
+    idle: int = 0
+    """The generations since then. One whose scores hardly differ counts for more."""
+    credit: float = 0.0
+    """The episodes that it has earned for audits."""
+
+    def breed(self, rng: Generator) -> list[Genome]:
+        """Begin a generation, and return its networks."""
+        self.samples, self.scores = self.normal.sample(self.offspring // 2, rng), []
+        return [self.with_weights(sample) for sample in self.samples]
+
+    @property
+    def is_playing(self) -> bool:
+        return len(self.scores) < len(self.samples) * self.episodes
+
+    def learn(self, first_fitness: float, target: float | None) -> None:
+        """End a generation: adapt to its scores, and judge whether they are a gain."""
+        fitness = np.reshape(self.scores, (self.offspring, -1)).mean(axis=1)
+        valid = fitness[~np.isnan(fitness)]
+        if not self.noisy:
+            self.level = float(valid.max(initial=self.level))
+        if not len(valid) or (len(valid) == len(fitness) and not np.ptp(valid)):
+            self.normal = replace(self.normal, step=2 * self.normal.step)  # A plateau shows no way but out.
+            self.idle += 2
+            return
+        self.normal = self.normal.adapted(self.samples, np.nan_to_num(-fitness, nan=np.inf))
+        age = self.normal.updates
+        self.settled = _blend(self.settled, self.normal.centre, max(_SMOOTHING, 2 / (1 + age)))
+        if self.noisy:
+            self.level = float(_blend(self.level, valid.mean(), _SMOOTHING if age > 1 else 1))
+        gained = abs(self.level - (first_fitness if self.baseline is None else self.baseline))
+        clear = _CLEAR_GAIN * min(gained, math.inf if target is None else abs(target - self.level))
+        self.record, self.idle = (self.level, 0) if self.level > self.record + clear else (self.record, self.idle + 1)
+        self.idle += 2 * bool(np.ptp(valid) < clear)
+
+    @property
+    def has_stagnated(self) -> bool:
+        """Patience grows with the number of weights, with age and with noise."""
+        patience = max(_PATIENCE + 2 * len(self.tuned) / self.offspring, _PATIENT_SHARE * self.normal.updates)
+        deviations = self.normal.deviations
+        is_sound = deviations.min() > _DEVIATIONS[0] and deviations.max() < _DEVIATIONS[1]
+        return self.idle >= patience * _PATIENCE_UNDER_NOISE**self.noisy or not is_sound
+
+    def with_weights(self, weights: np.ndarray) -> Genome:
+        vector = self.genome.vector()
+        vector[self.tuned] = weights
+        return self.genome.with_vector(vector)
+
+    def contender(self, number: int, genome: Genome, scores: list[float]) -> Contender:
+        return Contender(number, self.operator, genome, self.scaling, np.array(scores), self.offspring, self.episodes)
+
+
+def _blend(old: Any, new: Any, share: float) -> Any:
+    return new if share == 1 else old + share * (new - old)

@@ -1,0 +1,54 @@
+"""Scoring the agent of a run on fresh episodes, and filming one."""
+
+import logging
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from neuroevo.errors import InputError
+from neuroevo.evolution.agents.jobs import REPLAY
+from neuroevo.files import replacing
+from neuroevo.model.file import load
+from neuroevo.model.policy import Policy
+from neuroevo.model.selection import Selection
+from neuroevo.report.episodes import Returns
+from neuroevo.runs.launch import experiment_in
+from neuroevo.runs.studies.agent import prepare
+from neuroevo.runtime.folder import Folder
+from neuroevo.runtime.workers import workers_for
+
+log = logging.getLogger(__name__)
+
+_MOST_FRAMES, _MOST_PIXELS, _MOST_FPS = 1000, 480, 25
+
+
+def replay(folder: Folder, selection: Selection, episodes: int, seed: int, gif: Path) -> Returns:
+    """Play episodes that neither the search nor its report saw, and write the first of them to `gif`."""
+    if not isinstance(policy := load(folder.path), Policy):
+        raise InputError(f"{folder.path} holds no agent. To use its model, run `neuroevo predict`.")
+    policy, experiment = policy.select(selection), experiment_in(folder)
+    study = prepare(experiment)
+    with workers_for(study.task, 1) as workers:
+        returns = Returns.of(policy.networks[policy.row], workers, episodes, (REPLAY, seed))
+    rng = np.random.default_rng([experiment.seed, REPLAY, seed, 0])
+    if study.frames and write_gif(study.frames(policy.network, rng), study.fps, gif):
+        log.info("The first episode, which scored %.4g, is in %s.", returns.scores[0], gif)
+    else:
+        log.info("There is no film, as this task draws no pictures. A custom task names them under `frames`.")
+    return returns
+
+
+def write_gif(frames: Iterable[np.ndarray], fps: float, path: Path) -> bool:
+    """Write the start of a film, given as arrays of bytes, and return whether it had any frame."""
+    every, images = int(np.ceil(fps / _MOST_FPS)), []
+    for index, frame in zip(range(every * _MOST_FRAMES), frames, strict=False):
+        if index % every == 0:
+            image = Image.fromarray(np.asarray(frame, np.uint8)).convert("RGB")
+            image.thumbnail((_MOST_PIXELS, _MOST_PIXELS))
+            images.append(image.quantize(64, Image.Quantize.FASTOCTREE))
+    if images:
+        with replacing(path) as file:
+            images[0].save(file, "GIF", save_all=True, append_images=images[1:], duration=1000 * every / fps, loop=0)
+    return bool(images)

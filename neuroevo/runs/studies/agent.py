@@ -1,0 +1,60 @@
+"""The run of a control or custom task."""
+
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext
+from typing import Any
+
+import numpy as np
+
+from neuroevo.config import ControlTask, CustomTask, Experiment
+from neuroevo.model.policy import Policy
+from neuroevo.report.episodes import assess_policy
+from neuroevo.report.findings import Findings
+from neuroevo.runtime.folder import Folder
+from neuroevo.runtime.workers import workers_for
+from neuroevo.tasks.arena import Arena
+from neuroevo.tasks.environment import Environment
+from neuroevo.tasks.script import Script
+
+
+class AgentStudy:
+    def __init__(
+        self,
+        name: str,
+        task: Arena,
+        fingerprint: str,
+        frames: Callable[..., Iterable[np.ndarray]] | None,
+        fps: float = 30,
+    ) -> None:
+        self.task, self.fingerprint, self.frames, self.fps = task, fingerprint, frames, fps
+        shape = task.shape
+        kind = "a network with memory" if shape.recurrent else "a network"
+        self.introduction = [f"Evolving {kind} for {name}. Inputs: {shape.inputs}. Outputs: {shape.outputs}."]
+        self.facts = {"target": name, "metric": task.metric, "threshold": task.threshold}
+
+    def assess(self, model: Policy, where: Any) -> Findings:
+        with workers_for(self.task, where) if self.task.noisy else nullcontext() as workers:
+            return assess_policy(model, workers, self.task.threshold)
+
+    def deliver(self, model: Policy, folder: Folder) -> Policy:
+        return model
+
+
+def prepare(experiment: Experiment) -> AgentStudy:
+    task: Any = experiment.task
+    return (_control if isinstance(task, ControlTask) else _custom)(task, experiment)
+
+
+def _control(task: ControlTask, experiment: Experiment) -> AgentStudy:
+    env = Environment(task)
+    sizes = env.spaces.inputs, env.spaces.outputs
+    arena = Arena(env, sizes, task, experiment.search, experiment.seed, spaces=env.spaces, threshold=env.threshold)
+    return AgentStudy(task.env, arena, "{}-{}".format(*sizes), env.frames, env.fps)
+
+
+def _custom(task: CustomTask, experiment: Experiment) -> AgentStudy:
+    fitness = Script.at(task.fitness)
+    solved, frames = (Script.at(location) if location else None for location in (task.solved, task.frames))
+    arena = Arena(fitness, (task.inputs, task.outputs), task, experiment.search, experiment.seed, solved=solved)
+    fingerprint = " ".join(f"{script.name}:{script.digest}" for script in (fitness, solved) if script)
+    return AgentStudy(task.fitness.name, arena, fingerprint, frames)

@@ -1,0 +1,62 @@
+"""The run of a table task."""
+
+from typing import Any
+
+from neuroevo.config import Experiment, TableTask
+from neuroevo.model.fitted import Model
+from neuroevo.report.findings import Findings
+from neuroevo.runtime.folder import Folder
+from neuroevo.runtime.workers import local_cores
+from neuroevo.tasks.table import Table
+from neuroevo.tasks.table_file import read_dataset, reading_options
+
+
+class TableStudy:
+    def __init__(self, settings: TableTask, experiment: Experiment) -> None:
+        self.settings, self.dataset = settings, read_dataset(settings, experiment.seed)
+        train, test = self.dataset.train, self.dataset.test
+        self.task = Table(
+            train,
+            self.dataset.target,
+            experiment.search,
+            experiment.seed,
+            categorical=[name for name in settings.categorical if name in train.inputs],
+            class_weight=settings.class_weight,
+            validation=settings.validation,
+            reading=reading_options(settings),
+        )
+        self.fingerprint, self.introduction = self.dataset.fingerprint(), self._introduction()
+        self.facts = {
+            "target": settings.target,
+            "problem": self.task.target.problem,
+            "metric": self.task.metric,
+            "columns": self.task.encoder.kinds,
+            "rows": {"train": len(train), "test": len(test or ())},
+        }
+
+    def assess(self, model: Model, where: Any) -> Findings:
+        from neuroevo.report.tables import assess_table
+
+        return assess_table(model, self.task, self.dataset.test, local_cores(where))
+
+    def deliver(self, model: Model, folder: Folder) -> Model:
+        train, test = self.dataset.train, self.dataset.test
+        return self.task.refit(model, [train, test]) if self.settings.refit and test else model
+
+    def _introduction(self) -> list[str]:
+        target, kinds = self.task.target, self.task.encoder.kinds
+        problem = (
+            "regression" if target.problem == "regression" else f"classification into {len(target.classes)} classes"
+        )
+        if target.positive is not None:
+            problem = f"binary classification, positive class {target.spellings[target.positive]!r}"
+        rows = f"{len(self.dataset.train):,} rows to learn from, {len(self.dataset.test or ()):,} to test on"
+        columns = [
+            f"  {kind}: {', '.join(name for name, of in kinds.items() if of == kind)}"
+            for kind in dict.fromkeys(kinds.values())
+        ]
+        return [f"Predicting {self.settings.target!r}: {problem}. {rows}.", *columns]
+
+
+def prepare(experiment: Any) -> TableStudy:
+    return TableStudy(experiment.task, experiment)

@@ -1,0 +1,110 @@
+"""A Gymnasium environment as a fitness function."""
+
+import os
+import threading
+import warnings
+from collections.abc import Iterator
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from neuroevo.config import ControlTask
+from neuroevo.errors import InputError
+from neuroevo.model.spaces import Sense, Spaces
+from neuroevo.network.agent import Agent
+
+_UNLIMITED_STEPS = 1000
+"""Where an episode is cut, in an environment that sets no limit."""
+_INSTALL = "Install the extra: pip install '.[control]' in the project."
+
+
+class Environment:
+    """Called with a network and a generator, it returns the total reward of one episode."""
+
+    def __init__(self, task: ControlTask) -> None:
+        self.task, self._by_thread = task, dict[int, Any]()
+        env = self._env()
+        self.threshold, self.fps = env.spec.reward_threshold, env.metadata.get("render_fps", 30)
+        self.spaces = Spaces(tuple(_senses(env.observation_space, (), task.env)), *_actions(env.action_space, task.env))
+
+    def __call__(self, network: Agent, rng: Generator) -> float:
+        return sum(self._rewards(self._env(), network, rng))
+
+    def frames(self, network: Agent, rng: Generator) -> Iterator[np.ndarray]:
+        """Yield a picture after each step of an episode, if the environment can draw one."""
+        if "rgb_array" in self._env().metadata.get("render_modes", ()):
+            for driver in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):
+                os.environ.setdefault(driver, "dummy")
+            with self._make(render_mode="rgb_array") as env:
+                yield from (env.render() for _ in self._rewards(env, network, rng))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_by_thread": {}}
+
+    def _rewards(self, env: Any, network: Agent, rng: Generator) -> Iterator[float]:
+        flatten, action = self.spaces.flatten, self.spaces.action
+        observation, _ = env.reset(seed=int(rng.integers(1 << 31)))
+        terminated = truncated = False
+        while not (terminated or truncated):
+            observation, reward, terminated, truncated, _ = env.step(action(network(flatten(observation))))
+            yield float(reward)
+
+    def _env(self) -> Any:
+        """A cluster's worker may play in several threads."""
+        if (thread := threading.get_ident()) not in self._by_thread:
+            self._by_thread[thread] = self._make()
+        return self._by_thread[thread]
+
+    def _make(self, **options: Any) -> Any:
+        if find_spec("gymnasium") is None:
+            raise InputError(f"A control task needs Gymnasium. {_INSTALL}")
+        import gymnasium
+
+        try:
+            with warnings.catch_warnings(action="ignore"):  # They are for the environment's authors.
+                env: Any = gymnasium.make(
+                    self.task.env, **{"disable_env_checker": True, **self.task.options, **options}
+                )
+        except gymnasium.error.DependencyNotInstalled as error:
+            raise InputError(f"{self.task.env} needs more packages: {error}") from None
+        except (gymnasium.error.Error, ImportError, TypeError, ValueError) as error:
+            raise InputError(f"Cannot make the environment {self.task.env!r}: {error}") from None
+        return env if env.spec.max_episode_steps else gymnasium.wrappers.TimeLimit(env, _UNLIMITED_STEPS)
+
+
+def _senses(space: Any, path: tuple[str | int, ...], name: str) -> Iterator[Sense]:
+    from gymnasium import spaces
+
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        parts = space.spaces.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces)
+        for key, part in parts:
+            yield from _senses(part, (*path, key), name)
+    elif isinstance(space, spaces.Box | spaces.MultiBinary):
+        yield Sense(path, int(np.prod(space.shape)))
+    elif isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+        levels = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec).astype(int)
+        yield Sense(path, int(levels.sum()), np.cumsum(levels) - levels - np.ravel(space.start))
+    else:
+        raise InputError(
+            f"{name} observes a {type(space).__name__}, which has no fixed number of inputs. "
+            "Wrap it so that it observes a Box, or write a fitness function and use `kind: custom`."
+        )
+
+
+def _actions(space: Any, name: str) -> tuple[Any, np.ndarray, np.ndarray]:
+    from gymnasium import spaces
+
+    if isinstance(space, spaces.Discrete):
+        return "choice", np.array(space.start), np.array(space.start + space.n - 1)
+    if isinstance(space, spaces.MultiDiscrete):
+        return "choices", space.start, space.start + space.nvec - 1
+    if isinstance(space, spaces.MultiBinary):
+        return "choices", np.zeros(space.shape, space.dtype), np.ones(space.shape, space.dtype)
+    if isinstance(space, spaces.Box) and space.is_bounded() and space.low.dtype.kind == "f":
+        return "amounts", space.low, space.high
+    raise InputError(
+        f"{name} takes actions in {space}. neuroevo gives choices, or real numbers between finite bounds. "
+        "Wrap it so that it takes those, or write a fitness function and use `kind: custom`."
+    )

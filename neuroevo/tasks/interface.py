@@ -1,0 +1,55 @@
+"""What the loop needs of a task, whatever its kind."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+from neuroevo.config import Budget, Search
+from neuroevo.evolution.history import Record
+from neuroevo.evolution.progress import Progress
+from neuroevo.network.training import Stop
+
+
+class Searcher(Protocol):
+    @property
+    def state(self) -> Progress: ...
+
+    def ask(self) -> list[Any]:
+        """Return new jobs, which are then pending."""
+
+    def tell(self, result: Any, /) -> None:
+        """Take in the result of the oldest pending job."""
+
+
+class Limit(NamedTuple):
+    """How long a job that runs a user's code may take, and its result if it takes longer or crashes."""
+
+    seconds: float
+    failure: Callable[[str], Any]
+
+
+class Task(Protocol):
+    settings: Search
+    metric: str
+
+    @property
+    def limit(self) -> Limit | None: ...
+
+    @property
+    def problem(self) -> Callable[[Any, Stop], Any]:
+        """Evaluates a job. It goes to each worker once."""
+
+    def compile(self) -> None: ...
+
+    def search(self, state: Any, budget: Budget) -> Searcher:
+        """Return a search that goes on from `state`, or begins if that is None."""
+
+    def has_reached(self, search: Any, target: float | None) -> bool: ...
+
+    def record(self, search: Any) -> Record:
+        """Return the task's own columns of the history."""
+
+    def facts(self, search: Any) -> dict[str, Any]:
+        """Return what the summary says of the search beside that."""
+
+    def model(self, search: Any, stop: Stop | None) -> Any:
+        """Return the best model so far. With `stop` it is the final one, which may take longer."""

@@ -1,0 +1,70 @@
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium import spaces
+
+from neuroevo import InputError, load, run
+from neuroevo.config import ControlTask
+from neuroevo.tasks.environment import Environment
+
+BOX = spaces.Box(np.array([[-2, 0.1]], np.float32), np.array([[3, 0.7]], np.float32))
+GRID = spaces.MultiDiscrete([2, 4], start=[0, -1])
+
+
+class Anything(gymnasium.Env):
+    def __init__(self, sees, does):
+        self.observation_space, self.action_space = sees, does
+
+    def reset(self, *, seed=None, options=None):
+        self.observation_space.seed(seed)
+        return self.observation_space.sample(), {}
+
+    def step(self, action):
+        return self.observation_space.sample(), float(action in self.action_space), False, False, {}
+
+
+def environment(sees=BOX, does=BOX):
+    gymnasium.registry.pop("Anything-v0", None)
+    gymnasium.register("Anything-v0", lambda: Anything(sees, does), max_episode_steps=20)
+    return Environment(ControlTask(kind="control", env="Anything-v0"))
+
+
+@pytest.mark.parametrize(
+    "space", [BOX, GRID, spaces.Discrete(3, start=2), spaces.Dict(a=BOX, b=spaces.Tuple([GRID, spaces.MultiBinary(2)]))]
+)
+def test_observations_are_flattened_as_gymnasium_does(space):
+    space.seed(0)
+    for observation in (space.sample() for _ in range(10)):
+        assert np.array_equal(environment(sees=space).spaces.flatten(observation), spaces.flatten(space, observation))
+
+
+@pytest.mark.parametrize("space", [BOX, GRID, spaces.Discrete(2), spaces.Discrete(3, start=2), spaces.MultiBinary(3)])
+def test_actions_stay_within_the_space_and_reach_its_ends(space):
+    mapping = environment(does=space).spaces
+    outputs = np.clip(np.random.default_rng(0).normal(size=(300, mapping.outputs)), -1, 1)
+    actions = [mapping.action(row) for row in outputs]
+    assert all(action in space for action in actions)
+    assert np.allclose(np.min(actions, axis=0), mapping.low) and np.allclose(np.max(actions, axis=0), mapping.high)
+
+
+def test_what_cannot_be_played_is_named(monkeypatch):
+    with pytest.raises(InputError, match=r"observes a Text.*Wrap it"):
+        environment(sees=spaces.Text(5))
+    with pytest.raises(InputError, match="finite bounds"):
+        environment(does=spaces.Box(-np.inf, np.inf))
+    with pytest.raises(InputError, match="Did you mean: `CartPole`"):
+        Environment(ControlTask(kind="control", env="CartPol-v1"))
+    monkeypatch.setattr("neuroevo.tasks.environment.find_spec", lambda name: None)
+    with pytest.raises(InputError, match=r"pip install '.\[control\]'"):
+        environment()
+
+
+@pytest.mark.parametrize("name", ["CartPole-v1", "Pendulum-v1"], ids=["terminated", "truncated"])
+def test_returns_equal_those_of_a_plain_loop(name, tmp_path):
+    run({"task": {"kind": "control", "env": name}, "budget": {"evaluations": 20}, "workers": 1}, tmp_path)
+    model, env = load(tmp_path), gymnasium.make(name)
+    (observation, _), total, over = env.reset(seed=int(np.random.default_rng(5).integers(1 << 31))), 0.0, False
+    while not over:
+        observation, reward, terminated, truncated, _ = env.step(model.act(observation))
+        total, over = total + reward, terminated or truncated
+    assert Environment(ControlTask(kind="control", env=name))(model.network, np.random.default_rng(5)) == total
