@@ -7,11 +7,23 @@ if TYPE_CHECKING:
     from neuroevo.agents import evolve
     from neuroevo.errors import InputError
     from neuroevo.estimators import NeuroEvoClassifier, NeuroEvoRegressor
+    from neuroevo.model.export import export
     from neuroevo.model.file import load, save
     from neuroevo.network.agent import Agent
     from neuroevo.runs.launch import resume, run
 
-__all__ = ["Agent", "InputError", "NeuroEvoClassifier", "NeuroEvoRegressor", "evolve", "load", "resume", "run", "save"]
+__all__ = [
+    "Agent",
+    "InputError",
+    "NeuroEvoClassifier",
+    "NeuroEvoRegressor",
+    "evolve",
+    "export",
+    "load",
+    "resume",
+    "run",
+    "save",
+]
 
 # Each is imported on first use: scikit-learn, pandas and numba together take over a second.
 _MODULE_OF = {
@@ -20,6 +32,7 @@ _MODULE_OF = {
     "NeuroEvoClassifier": "estimators",
     "NeuroEvoRegressor": "estimators",
     "evolve": "agents",
+    "export": "model.export",
     "load": "model.file",
     "resume": "runs.launch",
     "run": "runs.launch",
@@ -28,6 +41,8 @@ _MODULE_OF = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plots":
+        return import_module("neuroevo.plots")
     if name not in _MODULE_OF:
         raise AttributeError(f"module 'neuroevo' has no attribute {name!r}")
     return getattr(import_module(f"neuroevo.{_MODULE_OF[name]}"), name)

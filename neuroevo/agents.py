@@ -1,10 +1,9 @@
 """`evolve`: a network for any fitness function."""
 
 import signal
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from neuroevo import config
@@ -12,7 +11,7 @@ from neuroevo.errors import InputError
 from neuroevo.evolution.history import History
 from neuroevo.model.policy import Policy
 from neuroevo.network.agent import Agent
-from neuroevo.report.episodes import TEST_EPISODES, Returns
+from neuroevo.report.episodes import TEST_EPISODES, Returns, interval
 from neuroevo.runtime.loop import Clock, Loop
 from neuroevo.runtime.signals import deferred
 from neuroevo.runtime.workers import workers_for
@@ -97,22 +96,27 @@ def evolve(
         stopped_by = loop.run(pool, lambda: history.follow(loop.search.state, loop.record))
     policy, state, facts = loop.model(), loop.search.state, arena.facts(loop.search)
     best = policy.networks[-1]
-    returns = Returns(np.array([best.fitness]))
-    if tests := 0 if interruption() else tests:
-        with workers_for(arena, where) as pool:
-            returns = Returns.of(best, pool, tests)
     result = Evolved(
         network=policy.network,
-        fitness=returns.mean,
-        interval=returns.interval,
-        solved=facts["solved"],
-        evaluations=state.evaluations + tests,
+        fitness=best.fitness,
+        interval=interval(best.fitness, best.standard_error, best.episodes) if noisy else (best.fitness, best.fitness),
+        solved=bool(facts["solved"]),
+        evaluations=state.evaluations,
         success_tests=facts["success_tests"],
-        failures=state.failures + returns.failures,
+        failures=state.failures,
         stopped_by=stopped_by,
         model=policy,
         history=pd.DataFrame(list(history.logbook)),
     )
-    if interruption():
-        raise Interrupted(result)
-    return result
+    try:
+        interruption.pass_on()
+        return _tested(result, arena, where, tests) if tests else result
+    except KeyboardInterrupt:
+        raise Interrupted(result) from None
+
+
+def _tested(result: Evolved, arena: Arena, where: Any, episodes: int) -> Evolved:
+    with workers_for(arena, where) as pool:
+        returns = Returns.of(result.model.networks[-1], pool, episodes)
+    counts = {"evaluations": result.evaluations + episodes, "failures": result.failures + returns.failures}
+    return replace(result, fitness=returns.mean, interval=returns.interval, **counts)  # type: ignore[arg-type]

@@ -19,6 +19,8 @@ app = typer.Typer(
 )
 
 RunFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")]
+ModelPath = Annotated[Path, typer.Argument(metavar="DIR|MODEL", help="A run folder or a model file.")]
+Select = Annotated[str | None, typer.Option(metavar="S", help="ensemble, best, compact or a row of the front.")]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The run folder. By default, a new one in results/.")]
 Overrides = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, as in budget.time=2h.")
@@ -67,38 +69,59 @@ def status(folder: RunFolder) -> None:
 
 @app.command()
 def predict(
-    model: Annotated[Path, typer.Argument(metavar="DIR|MODEL", help="A run folder or a model file.")],
+    model: ModelPath,
     data: Annotated[Path, typer.Argument(help="The rows to predict.")],
-    select: Annotated[
-        str | None, typer.Option(metavar="S", help="ensemble, best, compact or a row of the front.")
-    ] = None,
+    select: Select = None,
     keep: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Copy a column to the output.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="By default, standard output.")] = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Add the inputs that moved each prediction most.")] = False,
     overrides: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Set task.decimal, task.date_order or task.merge_levels."),
+        typer.Option("--set", metavar="KEY=VALUE", help="Change how the file is read, or a campaign."),
     ] = None,
 ) -> None:
-    """Write predictions as CSV, in the order of the rows."""
+    """Write predictions as CSV, in the order of the rows; or a mailing list or forecast, from newer data."""
     from neuroevo.console import messages
     from neuroevo.files import replacing
-    from neuroevo.model.file import MODEL_FILE, load
     from neuroevo.model.predictions import predict_file, write_csv
 
-    if out and out.resolve() in (data.resolve(), model.resolve(), (model / MODEL_FILE).resolve()):
-        raise InputError(f"--out {out} would overwrite what is being read. Name another file.")
-    _require_writable(out)
-    fitted = load(model)
-    if select is not None:
-        fitted = fitted.select(_selection(select))
+    _require_writable(out, data, model)
+    fitted = _selected(model, select)
     with messages():
-        table = predict_file(fitted, data, keep or (), **_reading(overrides or []))
+        table = predict_file(fitted, data, keep or (), explain=explain, overrides=overrides or ())
     if out is None:
         write_csv(table, sys.stdout.buffer)
     else:
         is_device = out.exists() and not out.is_file()
         with out.open("wb") if is_device else replacing(out.resolve()) as file:
             write_csv(table, file)
+
+
+@app.command()
+def report(folder: RunFolder) -> None:
+    """Write report.html and plots/, also for a run that is under way or was stopped."""
+    from neuroevo.console import messages
+    from neuroevo.runs.reporting import report
+    from neuroevo.runtime.folder import Folder
+
+    with messages():
+        print(report(Folder.of_run(folder)).report)
+
+
+@app.command()
+def export(
+    model: ModelPath,
+    format: Annotated[str, typer.Option(metavar="onnx|python|c", help="What to write.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")],
+    select: Select = None,
+) -> None:
+    """Write a model, with its preprocessing, as a file that runs without neuroevo."""
+    from neuroevo.console import messages
+    from neuroevo.model.export import export
+
+    _require_writable(out, model)
+    with messages():
+        export(_selected(model, select), format, out)
 
 
 @app.command()
@@ -114,7 +137,7 @@ def replay(
     from neuroevo.runs.replay import replay
     from neuroevo.runtime.folder import Folder
 
-    _require_writable(out)
+    _require_writable(out, folder)
     with messages():
         returns = replay(Folder.of_run(folder), _selection(select), episodes, seed, out or folder / "replay.gif")
     print(f"Mean fitness {returns}. The lowest was {returns.scores.min():.4g}.")
@@ -124,22 +147,17 @@ def _selection(text: str) -> str | int:
     return int(text) if text.isdecimal() else text
 
 
-def _require_writable(out: Path | None) -> None:
+def _selected(path: Path, select: str | None) -> Any:
+    from neuroevo.model.file import load
+
+    return load(path) if select is None else load(path).select(_selection(select))
+
+
+def _require_writable(out: Path | None, *read: Path) -> None:
+    if out and out.resolve() in (path.resolve() for source in read for path in (source, source / "model.npz")):
+        raise InputError(f"--out {out} would overwrite what is being read. Name another file.")
     if out and (out.is_dir() or not out.parent.is_dir()):
         raise InputError(f"--out {out} must name a file in a folder that exists.")
-
-
-def _reading(overrides: list[str]) -> dict[str, Any]:
-    """Return the options for reading a file that `--set` names."""
-    if not overrides:
-        return {}
-    from neuroevo.experiment_file import build_experiment
-
-    names = [override.partition("=")[0].strip().removeprefix("task.") for override in overrides]
-    if not set(names) <= {"decimal", "date_order", "merge_levels"}:
-        raise InputError("To predict, --set takes task.decimal, task.date_order and task.merge_levels alone.")
-    task = build_experiment({"task": {"data": "rows", "target": "none"}}, overrides).task
-    return task.model_dump(include=set(names))
 
 
 def _search(start: Callable[..., Any], *arguments: Any) -> None:
@@ -152,6 +170,7 @@ def _search(start: Callable[..., Any], *arguments: Any) -> None:
     if isinstance(result, Run):
         show_front(result.front, result.summary)
     show_status(Folder(result.folder))
+    print(f"The report is {Folder(result.folder).report}")
 
 
 def main() -> None:

@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.table import Table
 
 from neuroevo.report.findings import number
+from neuroevo.report.tabulation import tables
 from neuroevo.runtime.folder import Folder
 
 if TYPE_CHECKING:
@@ -96,7 +97,7 @@ def show_status(folder: Folder) -> None:
     if running:
         state = "is running"
     elif summary.get("status") == "finished":
-        (show_comparison if "comparison" in summary else show_scores)(summary)
+        show_results(summary)
         ending = {None: "", "target": ": it reached its target"}
         state = "is finished" + ending.get(limit := summary.get("stopped_by"), f": it reached its limit of {limit}")
     lines = [f"The run in {folder.path} {state}."]
@@ -112,26 +113,13 @@ def show_status(folder: Folder) -> None:
     console().print("\n".join(lines), soft_wrap=True)
 
 
-def show_comparison(summary: dict[str, Any]) -> None:
-    def with_interval(row: dict[str, Any], name: str) -> str:
-        return number(row[name]) + ("" if row[f"{name}_low"] is None else f" +/- {row[name] - row[f'{name}_low']:.2g}")
-
-    rows = summary["comparison"]
-    measure = "fitness" if "fitness" in rows[0] else "loss"
-    table = _table("Means and 95% intervals", "model", "seeds", "work", summary["metric"], "difference")
-    for row in rows:
-        difference = "" if row is rows[0] else with_interval(row, "difference")
-        table.add_row(row["variant"], str(row["seeds"]), f"{row['work']:.1f}", with_interval(row, measure), difference)
-    console().print(table)
-    console().print(*summary["verdicts"], sep="\n", soft_wrap=True)
-
-
 def show_front(front: "pd.DataFrame", summary: dict[str, Any]) -> None:
     """Print the front, thinned if it is long."""
     scores = summary["scores"]
     marks = {row: ", ".join(name for name, of in scores.items() if of.get("row") == row) for row in front.index}
     counts = ["inputs"] if "inputs" in front else ["episodes"]
     shown = {name: heading for name, heading in _SCORES.items() if name in front}
+    shown = {"backtest_rmse": "backtest"} if "backtest_rmse" in front else shown
     table = _table(f"The front ({summary['metric']})", "row", "size", "hidden units", *counts, *shown.values(), "")
     for row, of in front.iterrows():
         if marks[row] or row % -(-len(front) // _FRONT_ROWS) == 0:
@@ -140,27 +128,26 @@ def show_front(front: "pd.DataFrame", summary: dict[str, Any]) -> None:
     console().print(table)
 
 
-def show_scores(summary: dict[str, Any]) -> None:
-    """Print the scores of the models beside those of the baselines, and what they come to."""
-    if "rows" in summary:
-        console().print(_scores_table(summary))
-    for sentence in summary.get("answer", ()):
+def show_results(summary: dict[str, Any]) -> None:
+    """Print the scores beside those of the baselines or variants, and what they come to."""
+    for title, headings, rows in tables(summary):
+        table = _table(title, *headings)
+        for row in rows:
+            table.add_row(*row)
+        console().print(table)
+    for sentence in summary.get("answer") or summary.get("verdicts", ()):
         console().print(sentence, soft_wrap=True)
 
 
-def _scores_table(summary: dict[str, Any]) -> Table:
-    scores, metric = summary["scores"], summary["metric"]
-    tests = list(next(iter(scores.values())).get("test", ()))
-    title = f"Scores on {summary['rows']['test']:,} test rows" if tests else "No test rows were held out"
-    table = _table(title, "model", "size", "validation", *(metric if name == "loss" else name for name in tests))
-    for name, of in scores.items():
-        own = (f"{of['size']:,}", number(of["validation_loss"])) if "size" in of else ("", "")
-        table.add_row(name, *own, *(number(of["test"][test]) for test in tests))
-    return table
-
-
 def _table(title: str, *headers: str) -> Table:
-    table = Table(title=title, title_justify="left", title_style="bold", box=box.SIMPLE_HEAD, pad_edge=False)
+    table = Table(
+        title=title,
+        title_justify="left",
+        title_style="bold",
+        box=box.SIMPLE_HEAD,
+        pad_edge=False,
+        collapse_padding=True,
+    )
     for header in headers:
         table.add_column(header, justify="left" if header in ("", "model") else "right")
     return table

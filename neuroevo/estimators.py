@@ -21,10 +21,12 @@ from neuroevo.evolution.state import State
 from neuroevo.model.fitted import Model
 from neuroevo.model.selection import Selection
 from neuroevo.network.warm_up import warm_up
+from neuroevo.report.findings import Findings
 from neuroevo.runtime.loop import Clock, Loop
 from neuroevo.runtime.signals import deferred
 from neuroevo.runtime.workers import start_workers, worker_count
-from neuroevo.tasks.table import ClassWeight, Labelled, Table, checked_weights
+from neuroevo.tasks.table import Labelled, Table
+from neuroevo.tasks.weights import ClassWeight, Costs, checked_weights
 
 _DEFAULTS = config.Search()
 _ARGUMENT_OF = {"time": "time_budget", "work": "work_budget"}
@@ -65,6 +67,7 @@ class _NeuroEvo(BaseEstimator):
         select: Selection | None = None,
         categorical: Sequence[str | int] | None = None,
         class_weight: ClassWeight = None,
+        costs: Costs = None,
         warm_start: bool = False,
         n_jobs: int | None = -1,
         random_state: int | np.random.RandomState | None = None,
@@ -79,6 +82,7 @@ class _NeuroEvo(BaseEstimator):
         self.select = select
         self.categorical = categorical
         self.class_weight = class_weight
+        self.costs = costs
         self.warm_start = warm_start
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -102,6 +106,10 @@ class _NeuroEvo(BaseEstimator):
             self.stopped_by_ = loop.run(workers, lambda: progress.history.follow(progress.state, loop.record))
             self._model = loop.model()
         self.history_, self.work_ = pd.DataFrame(list(progress.history.logbook)), progress.state.work
+        self._summary = {
+            "metric": task.metric,
+            "target": str(getattr(y, "name", None) or "prediction"),
+        } | loop.summary()
         self._progress = replace(progress, seconds=clock())
         interruption.pass_on()
         return self
@@ -109,6 +117,16 @@ class _NeuroEvo(BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         """Return a prediction for each row."""
         return self.model_.predict(self._table(X, reset=False))
+
+    def findings(self, X: Any = None, y: Any = None) -> tuple[dict[str, Any], pd.DataFrame, Findings]:
+        """Return what `neuroevo.plots` draws: the search's summary and history, and the scores on any rows given."""
+        from neuroevo.report.tables import assess_networks
+
+        if X is None:
+            return self._summary, self.history_, Findings(self.front_, {})
+        inputs = self._table(X, reset=False)
+        rows = None if y is None else Labelled(inputs, pd.Series(column_or_1d(y)))
+        return self._summary, self.history_, assess_networks(self.model_, rows, inputs)
 
     @property
     def model_(self) -> Model:
@@ -125,6 +143,18 @@ class _NeuroEvo(BaseEstimator):
     def n_parameters_(self) -> int:
         """The size of what is selected."""
         return self.model_.size
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """A notebook shows a fitted estimator's front."""
+        if not self.__sklearn_is_fitted__():
+            return super()._repr_mimebundle_(**options)
+        from neuroevo.plots.search import plot_front
+        from neuroevo.plots.style import inline_svg
+
+        return {"text/plain": repr(self), "text/html": inline_svg(plot_front(self)) + self.front_.to_html()}
+
+    def _repr_html_(self) -> str:
+        return self._repr_mimebundle_().get("text/html", "")
 
     def __getstate__(self) -> dict[str, Any]:
         """The search's state is many times the model's size, and is saved only if it will be wanted."""
@@ -166,7 +196,15 @@ class _NeuroEvo(BaseEstimator):
         by_position = dict(enumerate(rows.inputs.columns))
         categorical = [str(by_position.get(name, name)) for name in named]
         target = Target.fit(rows.labels, self._problem)
-        return Table(rows.weighty(), target, settings, seed, categorical=categorical, class_weight=self.class_weight)
+        return Table(
+            rows.weighty(),
+            target,
+            settings,
+            seed,
+            categorical=categorical,
+            class_weight=self.class_weight,
+            costs=self.costs,
+        )
 
     def _labelled(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Labelled:
         if y is None:

@@ -20,7 +20,20 @@ from neuroevo.errors import InputError, did_you_mean
 _MAX_BYTES = 500_000
 _MAX_VALUES = 10_000
 _MAX_DEPTH = 16
-_DECISIVE = ("kind", "data", "target", "problem", "test", "weight", "group", "time", "env", "options", "fitness")
+_DECISIVE: tuple[str, ...] = (
+    "kind",
+    "data",
+    "target",
+    "problem",
+    "test",
+    "weight",
+    "group",
+    "time",
+    "env",
+    "options",
+    "fitness",
+)
+_DECISIVE += ("id", "date", "amount", "window", "cost", "margin", "end", "test_as_of", "horizon")
 _SHARED = ("task", *(f"task.{key}" for key in _DECISIVE))
 """What decides the test rows and their loss, which the variants of a comparison must share."""
 

@@ -69,3 +69,10 @@ def cli(tmp_path):
         return done
 
     return run
+
+
+@pytest.fixture(autouse=True)
+def _no_page(request, monkeypatch):
+    """Drawing the report takes seconds, which runs in this process are spared unless they are about it."""
+    if not request.node.get_closest_marker("page"):
+        monkeypatch.setattr("neuroevo.runs.reporting.write_report", lambda *arguments: None)

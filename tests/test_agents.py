@@ -165,3 +165,20 @@ def test_ctrl_c_keeps_the_best_so_far():
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(InputError, match=message):
         evolve(xor, **{"inputs": 2, "outputs": 1} | arguments)
+
+
+def test_a_network_that_often_fails_is_not_solved():
+    result = evolve(
+        lambda network, rng: np.nan if rng.random() < 0.3 else network([1])[0], 1, 1, target=0.5, evaluations=1500
+    )
+    assert not result.solved and result.failures > 300
+
+
+def test_a_needle_is_kept_under_the_default_of_noise():
+    assert evolve(lambda network, rng: abs(network([1, 0.5])[0] - 0.3) < 0.02, 2, 1, target=1, evaluations=3000).solved
+
+
+def test_a_hung_episode_does_not_outlast_the_time():
+    calls = iter(range(100))
+    result = evolve(lambda network, rng: time.sleep(60 * next(calls)) or 1, 1, 1, noisy=False, time=0.2)
+    assert (result.stopped_by, result.evaluations, result.failures) == ("time", 1, 0)

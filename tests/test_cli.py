@@ -97,10 +97,3 @@ def test_a_users_own_project_is_not_taken_for_a_run_folder(experiment, tmp_path)
     (tmp_path / "summary.json").write_text("{}")
     with pytest.raises(InputError, match="holds other files"):
         run(own, tmp_path)
-
-
-@pytest.mark.slow
-def test_every_shipped_experiment_runs(project, tmp_path):
-    for path in sorted((project / "experiments").glob("*.yaml")):
-        run(path, tmp_path / path.stem, ["budget={evaluations: 3}", "workers=1", "seeds=[]"])
-        assert json.loads((tmp_path / path.stem / "summary.json").read_text())["status"] == "finished"

@@ -1,7 +1,17 @@
 """The settings of an experiment, with the one set of defaults."""
 
 from neuroevo.config.experiment import Budget, Cluster, Execution, Experiment, Search
-from neuroevo.config.tasks import TASKS, AgentTask, ControlTask, CustomTask, Interface, Reading, TableTask
+from neuroevo.config.tasks import (
+    TASKS,
+    AgentTask,
+    ControlTask,
+    CustomTask,
+    ForecastTask,
+    Interface,
+    Reading,
+    TableTask,
+    TargetingTask,
+)
 from neuroevo.config.validation import Key, Section, validated
 from neuroevo.config.values import Settings, Spelled
 
@@ -14,6 +24,7 @@ __all__ = [
     "CustomTask",
     "Execution",
     "Experiment",
+    "ForecastTask",
     "Interface",
     "Key",
     "Reading",
@@ -22,5 +33,6 @@ __all__ = [
     "Settings",
     "Spelled",
     "TableTask",
+    "TargetingTask",
     "validated",
 ]

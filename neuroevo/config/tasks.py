@@ -1,14 +1,16 @@
 """The settings of each kind of task."""
 
+import datetime
 import re
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field
 
 from neuroevo.config.values import (
     Column,
     Columns,
+    Count,
     Duration,
     File,
     Label,
@@ -22,7 +24,8 @@ from neuroevo.config.values import (
 )
 from neuroevo.errors import did_you_mean
 
-MAX_UNITS = 100_000
+MAX_UNITS, MAX_STEPS = 100_000, 1_000
+_Path = Annotated[File, must_be("a file name", as_path)]
 
 
 class Reading(Settings):
@@ -38,12 +41,15 @@ class Reading(Settings):
         default=True, description="Treat a category's spellings that differ only in case or spacing as one level."
     )
 
+    def reading(self) -> dict[str, Any]:
+        return self.model_dump(include=set(Reading.model_fields))
+
 
 class TableTask(Reading):
     """Predict one column of a table from the others."""
 
     kind: Literal["table"] = Field(default="table", description="The kind of task.")
-    data: Annotated[File, must_be("a file name", as_path)] = Field(description="The file that holds the table.")
+    data: _Path = Field(description="The file that holds the table.")
     target: Column = Field(description="The column to predict.")
     problem: Annotated[
         Literal["auto", "classification", "regression"], must_be("'auto', 'classification' or 'regression'")
@@ -63,12 +69,84 @@ class TableTask(Reading):
         Literal["balanced"] | Annotated[dict[Label, Annotated[float, Field(ge=0)]], Field(min_length=1)] | None,
         must_be("'balanced', or labels with weights of 0 or more, such as {yes: 5, no: 1}"),
     ] = Field(default=None, description="`balanced` to weigh all classes equally, or a weight for each label.")
+    costs: Annotated[
+        dict[Label, dict[Label, float]] | tuple[tuple[float, ...], ...] | None,
+        must_be("true labels, each with the cost of predicting other labels, such as {bad: {good: 5}, good: {bad: 1}}"),
+    ] = Field(
+        default=None,
+        description="By true label, then by predicted label; or as rows of numbers, with the labels in sorted order. "
+        "A mistake that is not named costs 1. The class of least expected cost is predicted.",
+    )
     validation: Annotated[Share | None, must_be("a share from 0 to below 1")] = Field(
         default=None,
         description="The share of training rows that networks are selected on; automatic unless given. "
         "0 selects on the training rows themselves, as suits a truth table.",
     )
     refit: Switch = Field(default=False, description="After scoring, train the result on the test rows too.")
+
+
+def _date(value: Any) -> Any:
+    return datetime.date.fromisoformat(value) if isinstance(value, str) else value
+
+
+def _window(value: Any) -> Any:
+    if not re.fullmatch(r"[1-9]\d{0,3} *(day|week|month|quarter|year)s?", text := str(value).strip().lower()):
+        raise ValueError("it is no span of time")
+    return text
+
+
+_Date = Annotated[datetime.date, must_be("a date such as 2024-12-31", _date)]
+
+
+class TargetingTask(Reading):
+    """Choose whom to mail, from a log of gifts or purchases."""
+
+    kind: Literal["targeting"] = Field(description="The kind of task.")
+    data: _Path = Field(description="The log, with a row for each gift.")
+    id: Column = Field(description="The column that says who gave.")
+    date: Column = Field(description="The column that says when.")
+    amount: Column = Field(description="The column that says how much. A refund is negative.")
+    window: Annotated[str, must_be("a span such as 30 days, 6 weeks, 3 months or 1 year", _window)] = Field(
+        description="How long after a letter a gift counts as a response, such as `3 months`."
+    )
+    cost: Annotated[float, Field(ge=0), must_be("a number of 0 or more")] = Field(description="The cost of one letter.")
+    margin: Annotated[float, Field(gt=0, le=1), must_be("a share above 0 and at most 1")] = Field(
+        default=1.0, description="The share of an amount that is profit."
+    )
+    mailings: _Path | None = Field(default=None, description="A log of past letters, with the `id` and `date` columns.")
+    attributes: _Path | None = Field(default=None, description="A table with `id` and a row for each supporter.")
+    end: _Date | None = Field(default=None, description="The log's last whole day; that of its last gift unless given.")
+    test_as_of: _Date | None = Field(
+        default=None, description="The test's cut-off; a window before `end` unless given."
+    )
+    train_as_of: _Date | None = Field(default=None, description="The cut-off for training; a window before that.")
+    control: Annotated[Share, must_be("a share from 0 to below 1")] = Field(
+        default=0.0, description="The share of those worth mailing who are held back at random, to measure uplift."
+    )
+    max_letters: Count | None = Field(default=None, description="The most letters to send.")
+
+
+class ForecastTask(Reading):
+    """Forecast a series from its own past."""
+
+    kind: Literal["forecast"] = Field(description="The kind of task.")
+    data: _Path = Field(description="The file that holds the series, with a row for each time.")
+    time: Column = Field(description="The column of dates or numbers that orders the rows.")
+    target: Column = Field(description="The column to forecast.")
+    horizon: Annotated[int, Field(ge=1, le=MAX_STEPS), must_be(f"a whole number from 1 to {MAX_STEPS:,}")] = Field(
+        default=1, description="How many steps ahead."
+    )
+    inputs: Columns = Field(default=(), description="Further columns of numbers or true and false to forecast from.")
+    test: Annotated[Share | Count, must_be("a share from 0 to below 1, or a number of steps")] = Field(
+        default=0.2,
+        description="How much of the series' end is held out for the backtest: a share or a number of steps.",
+    )
+    season: Count | None = Field(
+        default=None, description="The steps in a cycle, or 1 for none; follows from dates unless given."
+    )
+    lags: Annotated[int, Field(ge=1, le=MAX_STEPS), must_be(f"a whole number from 1 to {MAX_STEPS:,}")] | None = Field(
+        default=None, description="The furthest lag that networks may read; chosen by validation unless given."
+    )
 
 
 def _function(value: Any) -> Any:
@@ -120,8 +198,8 @@ class CustomTask(Interface):
     )
 
 
-Task = TableTask | ControlTask | CustomTask
-TASKS: dict[str, type[Task]] = {"table": TableTask, "control": ControlTask, "custom": CustomTask}
+Task = TableTask | TargetingTask | ForecastTask | ControlTask | CustomTask
+TASKS: dict[str, type[Task]] = {get_args(task.model_fields["kind"].annotation)[0]: task for task in get_args(Task)}
 
 
 def kind_of(task: Any) -> Any:

@@ -1,7 +1,7 @@
 """The fitted map from a raw DataFrame to the matrix that networks read."""
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -85,13 +85,13 @@ class Encoder:
         """The known levels of each column that has levels."""
         return {name: recipe.levels for name, recipe in self.recipes.items() if isinstance(recipe, Flag | Category)}
 
-    def transform(self, frame: pd.DataFrame) -> np.ndarray:
-        """Return the float32 matrix [rows, features], with NaN where a value is missing."""
-        _require(frame, self.recipes)
-        matrix = np.empty((len(frame), len(self.names)), dtype=np.float32)
-        features = (feature for name, recipe in self.recipes.items() for feature in recipe.apply(frame[name]))
-        for position, feature in enumerate(features):
-            matrix[:, position] = feature
+    def transform(self, frame: pd.DataFrame, columns: Collection[str] | None = None) -> np.ndarray:
+        """Return the float32 matrix [rows, features], with NaN where a value is missing or not among `columns`."""
+        _require(frame, wanted := self.recipes if columns is None else dict.fromkeys(columns))
+        matrix, start = np.empty((len(frame), len(self.names)), dtype=np.float32), 0
+        for name, recipe in self.recipes.items():
+            for feature in recipe.apply(frame[name]) if name in wanted else [np.nan] * len(recipe.names(name)):
+                matrix[:, start], start = feature, start + 1
         return matrix
 
     def to_json(self) -> dict[str, Any]:

@@ -1,10 +1,11 @@
-"""Ways to propose a network when the training rows are all that there is, as in a truth table.
+"""Ways to propose a narrow network that fits all but exactly: a truth table, or a series that follows a simple law.
 
-Nothing can be overfitted then, and the task is to get every row right with few weights. Narrow networks seldom train
-well, but are so cheap that many can be tried.
+Narrow networks seldom train well, but are so cheap that many can be tried, each for long.
 """
 
 from dataclasses import replace
+
+import numpy as np
 
 from neuroevo.evolution import operators
 from neuroevo.evolution.breeding import Breeder
@@ -42,3 +43,17 @@ def shed(breeder: Breeder) -> Proposal:
     proposal = breeder.vary(parent, [change])
     training = replace(breeder.space.training(genes), size=max(parent.size - int(breeder.rng.integers(4)), 1))
     return replace(proposal, genomes=tuple(replace(genome, training=training) for genome in proposal.genomes))
+
+
+def few_inputs(breeder: Breeder) -> Proposal:
+    """A narrow network on the few inputs that one of the front leans on most."""
+    parent, space, rng = breeder.pick(breeder.era.front or breeder.era.population).network, breeder.space, breeder.rng
+    count = int(Scale(1, 9).draw(rng))
+    inputs = np.sort(parent.inputs[np.argsort(-operators.input_strengths(parent), kind="stable")[:count]])
+    genes = space.draw(_NARROW, rng) | {"depth": 1, "width": Scale(1.5, 4 + 2 * count).draw(rng)}
+    genes |= {"activation": breeder.pick(("tanh", "smooth_relu")), "rate": Scale(0.01, 0.05).draw(rng)}
+    # The less noise there is, the longer it pays to train.
+    noise = min(candidate.loss for candidate in breeder.era.population) / (space.constant_loss or 1)
+    genes["epochs"] = float(np.clip(8 / (noise + 1e-12), 20, genes["epochs"]))
+    proposal = Proposal("few_inputs", genes, (space.build(genes, rng, inputs if len(inputs) else None),))
+    return proposal.trained_with(size=space.settings.max_parameters or 0)

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from neuroevo.evolution import breeding, exact, local
 from neuroevo.evolution.breeding import Breeder
 from neuroevo.evolution.jobs import Candidate, Proposal
-from neuroevo.evolution.space import ARCHETYPES, Genes, Space
+from neuroevo.evolution.space import ARCHETYPES, Genes, Purpose, Space
 from neuroevo.evolution.state import Walk
 
 
@@ -48,11 +48,14 @@ METHODS = {
     "anneal": Method({"step": Way(local.step)}, heirs=1, follow=local.anneal),
     "grow_prune": Method({"step": Way(local.grow_or_prune)}, (ARCHETYPES[1] | {"depth": 0},), 1, local.be_greedy),
 }
-_EXACT = Method(
-    METHODS["ga"].ways | {"draw_narrow": Way(exact.draw_narrow, 3, effort=0.5), "shed": Way(exact.shed, 1, effort=0.5)}
-)
+_FURTHER_WAYS: dict[Purpose, dict[str, Way]] = {
+    "truth table": {"draw_narrow": Way(exact.draw_narrow, 3, effort=0.5), "shed": Way(exact.shed, 1, effort=0.5)},
+    "series": {"few_inputs": Way(exact.few_inputs, 0.3)},
+}
 
 
 def method_for(space: Space) -> Method:
-    exactly = space.memorises and space.settings.method == "ga" and space.settings.backprop is True
-    return _EXACT if exactly else METHODS[space.settings.method]
+    method = METHODS[space.settings.method]
+    if space.settings.method != "ga" or space.settings.backprop is not True:
+        return method
+    return method._replace(ways=method.ways | _FURTHER_WAYS.get(space.purpose, {}))

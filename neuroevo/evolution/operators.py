@@ -115,7 +115,7 @@ def remove_connections(genome: Genome, grid: Grid, rng: Generator) -> Genome:
 
 def remove_inputs(genome: Genome, grid: Grid, rng: Generator) -> Genome:
     """Stop reading the features that weigh least."""
-    return keep_inputs(genome, _strongest(_outflow(genome, 0).reshape(-1, genome.channels).sum(axis=1), rng))
+    return keep_inputs(genome, _strongest(input_strengths(genome), rng))
 
 
 def change_activation(genome: Genome, grid: Grid, rng: Generator) -> Genome:
@@ -143,6 +143,10 @@ def cross_weights(genome: Genome, mate: Genome, rng: Generator) -> Genome:
 def same_shape(genome: Genome, other: Genome) -> bool:
     alike = genome.widths == other.widths and genome.links.keys() == other.links.keys()
     return alike and genome.channels == other.channels and np.array_equal(genome.cells, other.cells)
+
+
+def input_strengths(genome: Genome) -> Floats:
+    return _outflow(genome, 0).reshape(-1, genome.channels).sum(axis=1)
 
 
 def _outflow(genome: Genome, layer: int) -> Floats:

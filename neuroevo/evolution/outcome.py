@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from copy import copy, deepcopy
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +25,8 @@ class Outcome:
     weights: np.ndarray
     loss: float
     """The ensemble's validation loss."""
+    validated: tuple[int, Any]
+    """The last era that has an ensemble, and that ensemble's outputs for its validation rows."""
 
 
 def outcome(search: Search, polish: Callable[[Trial], Result | None] | None = None) -> Outcome:
@@ -49,7 +52,8 @@ def outcome(search: Search, polish: Callable[[Trial], Result | None] | None = No
     weights = np.concatenate([share * ensemble.factors for share, ensemble in zip(shares, ensembles, strict=True)])
     folds = search.problem.folds
     loss = float(np.average([ensemble.loss for ensemble in ensembles], weights=shares))
-    return Outcome(state.front, members, np.repeat(weights, folds) / (folds * sum(shares)), loss)
+    validated = ensembles[-1].members[0].era, ensembles[-1].outputs
+    return Outcome(state.front, members, np.repeat(weights, folds) / (folds * sum(shares)), loss, validated)
 
 
 def _polishing(candidate: Candidate) -> Trial:

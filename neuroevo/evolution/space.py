@@ -2,19 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.random import Generator
 
 from neuroevo.config import Search
 from neuroevo.evolution.operators import MAX_WIDTH
-from neuroevo.network.compiled import Floats
+from neuroevo.network.compiled import Floats, Ints
 from neuroevo.network.genome import Genome, Training, new_genome
 from neuroevo.network.grid import Grid
 from neuroevo.network.layout import padded
 
 Genes = dict[str, Any]
+Purpose = Literal["table", "truth table", "series"]
+"""A truth table is judged on its training rows, and a series on later ones."""
 
 
 @dataclass(frozen=True)
@@ -149,8 +151,7 @@ class Space:
     constant_loss: float
     rows: int
     """How many rows a network trains on."""
-    memorises: bool = False
-    """Whether it is judged on those same rows."""
+    purpose: Purpose = "table"
 
     def draw(self, prior: Prior, rng: Generator) -> Genes:
         return {name: gene.draw(rng) for name, gene in prior.items()}
@@ -169,7 +170,7 @@ class Space:
         low, high = self.settings.hidden_layers
         return low <= genome.depth <= high
 
-    def build(self, genes: Genes, rng: Generator) -> Genome:
+    def build(self, genes: Genes, rng: Generator, inputs: Ints | None = None) -> Genome:
         low, high = self.settings.hidden_layers
         depth = min(max(genes["depth"], low), high)
         width = padded(round(genes["width"]) - 7) if genes["width"] > 12 else max(1, round(genes["width"]))
@@ -179,6 +180,7 @@ class Space:
             rng,
             hidden=[width] * depth,
             activations=[genes["activation"]] * depth,
+            inputs=inputs,
             bins=0 if "curves" in self.settings.without else round(genes["bins"]),
             channels=genes["channels"] if depth else 1,
             skip=genes["skip"],

@@ -48,6 +48,10 @@ class Model:
     selected: Selection = "ensemble"
     reading: dict[str, Any] = field(default_factory=dict)
     """The options that the training file was read with, which files to predict get too."""
+    costs: np.ndarray | None = None
+    """(true class, predicted class). Without them, the likeliest class is predicted."""
+    offsets: np.ndarray | None = None
+    """What to add to the outputs of each network, and last of the ensemble, to undo the effect of class weights."""
 
     def select(self, selection: Selection) -> Model:
         """Return the model that predicts with `"ensemble"`, `"best"`, `"compact"` or a row of the front."""
@@ -81,24 +85,31 @@ class Model:
     @property
     def size(self) -> int:
         """The number of fitted weights in what is selected."""
-        return sum(genome.size for genome, _ in self._parts)
+        return sum(genome.size for genome, _ in self.parts)
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """The columns that what is selected reads."""
+        features = np.unique(np.concatenate([genome.inputs for genome, _ in self.parts]))
+        return list(dict.fromkeys(self._sources[feature] for feature in features.tolist()))
 
     def predict(self, table: pd.DataFrame) -> np.ndarray:
-        """Return the likeliest class or the expected amount for each row."""
-        return self.decide(self.estimate(self.encoder.transform(table)))
+        """Return the class of least expected cost, or the expected amount for each row."""
+        return self.decide(self.estimate(self.encoder.transform(table, self.columns)))
 
     def predict_proba(self, table: pd.DataFrame) -> np.ndarray:
         """Return the chance of each of `target.classes` for each row."""
         if self.target.problem == "regression":
             raise InputError("This model predicts an amount, so it has no probabilities. Use `predict`.")
-        return self.estimate(self.encoder.transform(table))
+        return self.estimate(self.encoder.transform(table, self.columns))
 
     def estimate(self, matrix: np.ndarray) -> np.ndarray:
         """Return the amounts, or the chances of the classes, for rows that `encoder` has transformed."""
         outputs = np.zeros((len(matrix), self.networks[0].genome.widths[-1]))
+        outputs += self.offset
         for start in range(0, len(matrix), _ROWS_AT_ONCE):
             rows = self.grid.locate(matrix[start : start + _ROWS_AT_ONCE])
-            for genome, weight in self._parts:
+            for genome, weight in self.parts:
                 outputs[start : start + _ROWS_AT_ONCE] += np.float64(weight) * predict(genome, self.grid, rows)
         if self.target.problem == "regression":
             return self.target.mean + self.target.scale * outputs[:, 0]
@@ -106,13 +117,25 @@ class Model:
 
     def decide(self, estimates: np.ndarray) -> np.ndarray:
         """Return the predictions that follow from `estimate`'s."""
-        return estimates if self.target.problem == "regression" else self.target.classes[estimates.argmax(axis=1)]
+        return estimates if self.target.problem == "regression" else self.target.classes[self.choose(estimates)]
+
+    def choose(self, chances: np.ndarray) -> np.ndarray:
+        """Return the index of the class to predict for each row."""
+        return chances.argmax(axis=1) if self.costs is None else (chances @ self.costs).argmin(axis=1)
 
     @property
-    def _parts(self) -> list[tuple[Genome, float]]:
+    def offset(self) -> np.ndarray | float:
+        return 0.0 if self.offsets is None else self.offsets[-1 if self.row is None else self.row]
+
+    @property
+    def parts(self) -> list[tuple[Genome, float]]:
+        """The selected networks, each with the factor on its outputs."""
         if (row := self.row) is None:
             return list(zip(self.members, self.weights, strict=True))
         return [(self.networks[row].genome, 1.0)]
+
+    def _repr_html_(self) -> str:
+        return self.front.to_html()
 
     @cached_property
     def _sources(self) -> list[str]:

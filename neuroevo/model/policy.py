@@ -49,7 +49,7 @@ class Policy:
                 "size": player.genome.size,
                 "layers": player.genome.depth,
                 "units": "-".join(map(str, player.genome.hidden)),
-                "recurrent": any(source >= target for source, target in player.genome.links),
+                "recurrent": player.genome.channels > 1,
                 "fitness": player.fitness,
                 "standard_error": player.standard_error,
                 "episodes": player.episodes,
@@ -60,9 +60,7 @@ class Policy:
     @property
     def row(self) -> int:
         best = self.networks[-1]
-        near = [
-            player.fitness - player.standard_error >= best.fitness - best.standard_error for player in self.networks
-        ]
+        near = [player.fitness >= best.fitness - best.standard_error for player in self.networks]
         return selected_row(self.selected, near) or 0
 
     @property

@@ -11,26 +11,66 @@ import pandas as pd
 from neuroevo.data.columns import find_levels
 from neuroevo.data.reader import read_table
 from neuroevo.errors import InputError
+from neuroevo.model import influence
+from neuroevo.model.file import Saved
 from neuroevo.model.fitted import Model
 from neuroevo.model.policy import Policy
+from neuroevo.model.targeter import Targeter
 
 log = logging.getLogger(__name__)
 
+_OF_A_CAMPAIGN = ("mailings", "attributes", "end", "cost", "margin", "control", "max_letters")
 # What a spreadsheet would run as a formula. A number, or a sign by itself, is harmless.
 _FORMULA = re.compile(r"(?![+-][\d.,]*(?:[eE][+-]?\d+)?\Z)(?=\s*[=+\-@]|[\t\r])")
 
 
-def predict_file(model: Model | Policy, path: Path, keep: Sequence[str] = (), **reading: Any) -> pd.DataFrame:
-    """Return the `keep` columns, `prediction`, and `p_<class>` for each class, in the file's order."""
+def predict_file(
+    model: Saved, path: Path, keep: Sequence[str] = (), *, explain: bool = False, overrides: Sequence[str] = ()
+) -> pd.DataFrame:
+    """Return what a model makes of a file. `overrides` are `task.KEY=VALUE` strings."""
     if isinstance(model, Policy):
         raise InputError("This model is an agent, which acts and does not predict. Watch it with `neuroevo replay`.")
-    options = model.reading | reading
-    inputs = model.encoder.columns
-    table = read_table(path, expect=inputs, levels=model.encoder.spellings, extras=False, **options)
+    options = _options(overrides, model) if overrides else {}
+    if isinstance(model, Model):
+        return _predict_rows(model, path, keep, explain, model.reading | options)
+    if keep or explain:
+        raise InputError("--keep and --explain apply to the rows of a table, not to a mailing list or a forecast.")
+    return model.predict_file(path, **options)
+
+
+def _options(overrides: Sequence[str], model: Saved) -> dict[str, Any]:
+    from neuroevo.config import Reading
+    from neuroevo.experiment_file import build_experiment
+
+    allowed = [*Reading.model_fields, *_OF_A_CAMPAIGN * isinstance(model, Targeter)]
+    names = {override.partition("=")[0].strip().removeprefix("task.") for override in overrides}
+    if not names <= set(allowed):
+        raise InputError(f"To predict with this model, --set takes {', '.join(f'task.{n}' for n in allowed)} alone.")
+    blank = dict.fromkeys(("data", "id", "date", "amount"), "none") | {
+        "kind": "targeting",
+        "window": "1 day",
+        "cost": 0,
+    }
+    return build_experiment({"task": blank}, overrides).task.model_dump(include=names)
+
+
+def _predict_rows(
+    model: Model, path: Path, keep: Sequence[str], explain: bool, options: dict[str, Any]
+) -> pd.DataFrame:
+    """Return the `keep` columns, `prediction`, `p_<class>` for each class and any reasons, in the file's order."""
+    inputs = model.columns or model.encoder.columns
+    table = read_table(
+        path,
+        expect=inputs,
+        levels={name: of for name, of in model.encoder.spellings.items() if name in inputs},
+        extras=False,
+        **options,
+    )
     _warn_of_unknown_levels(model, table, path)
-    estimates = model.estimate(model.encoder.transform(table))
+    estimates = model.estimate(model.encoder.transform(table, inputs))
     columns = {"prediction": model.decide(estimates)}
     columns |= {f"p_{label}": estimates[:, index] for index, label in enumerate(model.target.spellings)}
+    columns |= dict(influence.explain(model, table).items()) if explain else {}
     if clash := columns.keys() & keep:
         raise InputError(f"The column {clash.pop()!r} cannot be kept, as the output has one of that name. Rename it.")
     # Kept columns are read apart, as text, because an input among them must come back as it was written.
@@ -40,8 +80,7 @@ def predict_file(model: Model | Policy, path: Path, keep: Sequence[str] = (), **
 
 def _warn_of_unknown_levels(model: Model, table: pd.DataFrame, path: Path) -> None:
     for name, known in model.encoder.spellings.items():
-        unknown = table[name][find_levels(table[name], known) == 0]
-        if len(unknown):
+        if name in table and len(unknown := table[name][find_levels(table[name], known) == 0]):
             first = f"{path}, line {unknown.index[0]}: {name!r} is {unknown.iloc[0]!r}"
             rows = f"{len(unknown):,} of {len(table):,} rows"
             log.warning("%s, which was rare or absent in training. Such levels, in %s, all count as one.", first, rows)

@@ -25,7 +25,7 @@ _CENTRE, _GAIN, _CHANGE_GAIN, _LAST = range(5, 9)
 class Agent:
     """`agent(x)` returns the outputs, each in [-1, 1]. `agent.reset()` clears its memory of earlier calls.
 
-    A function that numba has compiled can do both. An input that is NaN or infinite counts as a typical one.
+    A function that numba has compiled can do both. An input that is NaN or infinite counts as 0 once scaled.
     """
 
     __slots__ = ("genome", "memory", "outputs", "plan", "scaling", "senses")

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from neuroevo.network.compiled import Floats, Ints, compiled, f32
 
-MAX_BINS = 256
+MAX_BINS, MIDDLE = 256, 0.45
 _SAMPLE_ROWS = 50_000
 
 
@@ -56,6 +56,10 @@ class Grid:
     def owners(self) -> Ints:
         """The feature of each cell."""
         return np.repeat(np.arange(self.features), np.diff(self.starts))
+
+    def middle(self, cells: Ints) -> int:
+        """Return how many of one number's stretches lie below the knot at which its curve is zero."""
+        return int(np.count_nonzero(self.shares[cells] < MIDDLE))
 
     def locate(self, matrix: Floats) -> Rows:
         """Find the cell of every entry of `matrix`, which holds numbers, level indices, and NaN for missing."""

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from neuroevo.network.activations import ACTIVATIONS
 from neuroevo.network.compiled import Floats, aligned, f32
 from neuroevo.network.genome import Genome, dense
-from neuroevo.network.grid import Grid
+from neuroevo.network.grid import MIDDLE, Grid
 from neuroevo.network.simd import CHANNELS, LANES
 
 Records = NDArray[Any]
@@ -113,7 +113,7 @@ def _curves(genome: Genome, grid: Grid, batch: int) -> Curves:
     first = np.searchsorted(features, genome.inputs)
     inputs["feature"], inputs["cells"] = genome.inputs, grid.starts[genome.inputs]
     inputs["low"] = first + 1
-    inputs["middle"] = first + 1 + np.bincount(features, grid.shares[cells] < 0.45)[genome.inputs]
+    inputs["middle"] = first + 1 + np.bincount(features, grid.shares[cells] < MIDDLE)[genome.inputs]
     inputs["high"] = first + 1 + np.bincount(features, climbs)[genome.inputs]
     stretch_of = np.cumsum(np.bincount(cells, minlength=len(grid.knots)), dtype=np.uint32) - np.uint32(1)
     entries = batch * len(inputs)

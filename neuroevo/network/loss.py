@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -71,6 +71,13 @@ class Truth:
         """If every row's class is right, return a factor on the log odds under which the loss is all but zero."""
         worst = float(self.row_losses(outputs).max()) if self.classes else np.inf
         return max(20 / -np.log(np.expm1(max(worst, 1e-6))), 1.0) if worst < 0.68 else None
+
+    def offsets(self, outputs: Floats) -> np.ndarray:
+        """Return what to add to log odds so that each class is expected as often as it occurs."""
+        offsets, wanted = np.zeros(outputs.shape[1], f32), self.constant()
+        for _ in range(30):
+            offsets += np.subtract(wanted, replace(self, values=expected(outputs + offsets, classes=True)).constant())
+        return offsets
 
     def constant(self) -> Floats:
         """Return the best outputs for a network that reads nothing."""

@@ -32,12 +32,16 @@ BASELINES: dict[str, Callable[[int, int], tuple[Any, Any]]] = {
 }
 
 
+def training_sample(count: int, seed: int, most: int = MAX_ROWS) -> np.ndarray:
+    if count > most:
+        log.info("The baselines train on %s of the %s training rows.", f"{most:,}", f"{count:,}")
+    return np.random.default_rng(seed).permutation(count)[:most]
+
+
 def baseline_estimates(task: Table, test: Labelled, cores: int) -> Iterator[tuple[str, np.ndarray]]:
     """Yield each baseline's name, and its amounts or chances for the test rows."""
     target, matrix, targets = task.target, task.problem.matrix, task.problem.targets
-    rows = np.random.default_rng(task.seed).permutation(len(matrix))[:MAX_ROWS]
-    if len(matrix) > MAX_ROWS:
-        log.info("The baselines train on %s of the %s training rows.", f"{MAX_ROWS:,}", f"{len(matrix):,}")
+    rows = training_sample(len(matrix), task.seed)
     regression = target.problem == "regression"
     labels = targets.values[rows, 0] if regression else targets.entry[rows]
     levels = np.flatnonzero(task.encoder.levels)
@@ -51,7 +55,7 @@ def baseline_estimates(task: Table, test: Labelled, cores: int) -> Iterator[tupl
     for name in BASELINES if learnable else ["constant"]:
         model = BASELINES[name](task.seed % 2**32, cores)[regression]
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            model.fit(inputs, labels, sample_weight=targets.weights[rows])
+            model.fit(inputs, labels, sample_weight=task.row_weights[rows])
         if regression:
             yield name, target.mean + target.scale * model.predict(queries).astype(float)
         else:

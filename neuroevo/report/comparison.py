@@ -1,4 +1,4 @@
-"""What a comparison reports: losses with intervals, paired differences, verdicts and a plot."""
+"""What a comparison reports: losses with intervals, paired differences and verdicts."""
 
 import json
 from collections.abc import Iterator
@@ -9,8 +9,6 @@ import pandas as pd
 from scipy import stats
 
 from neuroevo.files import write_text
-from neuroevo.report.pictures import read_course
-from neuroevo.report.plots import plot_comparison, save_plot
 from neuroevo.runtime.folder import Folder
 
 Summaries = dict[tuple[str, int], dict[str, Any]]
@@ -30,9 +28,7 @@ def report_comparison(folder: Folder, summaries: Summaries) -> tuple[pd.DataFram
         "verdicts": list(verdicts(table, metric)),
         "results": runs.to_dict("records"),
     }
-    courses = {key: read_course(folder.part(*key), of) for key, of in summaries.items()}
     write_text(folder.comparison, table.to_csv(lineterminator="\n"))
-    save_plot(plot_comparison(courses, metric=first["metric"]), folder.plots / "comparison.png")
     folder.write_summary(summary)
     return table, summary
 
@@ -66,7 +62,7 @@ def verdicts(table: pd.DataFrame, metric: str) -> Iterator[str]:
 
 def _result(variant: str, seed: int, summary: dict[str, Any], measure: str) -> dict[str, Any]:
     chosen = _chosen(summary)
-    value = chosen["test"][measure] if "test" in chosen else chosen.get("validation_loss", chosen.get(measure))
+    value = ({"loss": chosen.get("validation_loss", summary.get("loss"))} | chosen | chosen.get("test", {}))[measure]
     return {"variant": variant, "seed": seed, "work": summary["search"]["work"], measure: value}
 
 

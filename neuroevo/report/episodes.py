@@ -11,12 +11,18 @@ from neuroevo.errors import RunError
 from neuroevo.evolution.agents.jobs import TEST, Episode, Seed, standard_error
 from neuroevo.model.policy import Player, Policy
 from neuroevo.network.training import never
-from neuroevo.report.findings import Findings, number
+from neuroevo.report.findings import Findings, number, weights
 from neuroevo.runtime.workers import Workers
 
 log = logging.getLogger(__name__)
 
 TEST_EPISODES = 100
+
+
+def interval(mean: float, error: float, episodes: int) -> tuple[float, float]:
+    """One episode says nothing of the spread, and gives NaN."""
+    margin = float(stdtrit(episodes - 1, 0.975)) * error
+    return mean - margin, mean + margin
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,12 +51,12 @@ class Returns:
     @property
     def interval(self) -> tuple[float, float]:
         """The 95% interval of the mean."""
-        margin = float(stdtrit(max(len(self.scores) - 1, 1), 0.975)) * standard_error(self.scores)
-        return self.mean - margin, self.mean + margin
+        return interval(self.mean, standard_error(self.scores), len(self.scores))
 
     def __str__(self) -> str:
         low, high = map(number, self.interval)
-        return f"{number(self.mean)} on {len(self.scores):,} fresh episodes (95% interval {low} to {high})"
+        failed = f"; {self.failures} failed, and count as the worst of the rest" * bool(self.failures)
+        return f"{number(self.mean)} on {len(self.scores):,} fresh episodes (95% interval {low} to {high}{failed})"
 
 
 def assess_policy(policy: Policy, workers: Workers | None, threshold: float | None) -> Findings:
@@ -65,7 +71,7 @@ def assess_policy(policy: Policy, workers: Workers | None, threshold: float | No
             scores[name]["test"] = {"fitness": test.mean, "low": test.interval[0], "high": test.interval[1]}
 
     def described(row: int) -> str:
-        return f"has {players[row].genome.size:,} weights and scores {tests.get(row) or number(players[row].fitness)}"
+        return f"has {weights(players[row].genome.size)} and scores {tests.get(row) or number(players[row].fitness)}"
 
     best, compact = rows.values()
     answer = [

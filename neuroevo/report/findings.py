@@ -22,3 +22,7 @@ def number(value: float) -> str:
     if value != value:
         return ""
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:#.4g}"
+
+
+def weights(size: int) -> str:
+    return f"{size:,} weight{'s' * (size != 1)}"

@@ -2,32 +2,71 @@
 
 from typing import Any
 
+import pandas as pd
+
 from neuroevo.model.fitted import Model
+from neuroevo.model.influence import sensitivity
 from neuroevo.report.baselines import baseline_estimates
-from neuroevo.report.findings import Findings
-from neuroevo.report.scores import score
+from neuroevo.report.diagnostics import diagnostics
+from neuroevo.report.findings import Findings, number, weights
+from neuroevo.report.scores import loss_interval, score
 from neuroevo.tasks.table import Labelled, Table
 
+_CALLED = {"ensemble": "the ensemble", "best": "the best network"}
+Scores = dict[str, dict[str, Any]]
 
-def assess_table(model: Model, task: Table, test: Labelled | None, cores: int) -> Findings:
-    """Return the front with its test losses, and the size and scores of each choice of model and of the baselines."""
-    front = model.front.copy()
-    scores: dict[str, dict[str, Any]] = {}
-    names = ["best", "compact"] if task.settings.max_parameters else ["ensemble", "best", "compact"]
-    for name in names:
+
+def assess_networks(model: Model, test: Labelled | None, sample: pd.DataFrame) -> Findings:
+    """Score the front, and each choice of model with the default first. `sample` is for the sensitivity analysis."""
+    front, scores = model.front.copy(), Scores()
+    for name in ["ensemble", "best", "compact"] if model.selected == "ensemble" else ["best", "compact"]:
         row = (chosen := model.select(name)).row
         loss = model.validation_loss if row is None else model.networks[row].validation_loss
         scores[name] = {"row": row, "size": chosen.size, "validation_loss": loss}
+    evidence = {"inputs": sensitivity(model, sample)}
     if test is None:
-        return Findings(front, {"scores": scores})
+        return Findings(front, {"scores": scores}, evidence)
     matrix = model.encoder.transform(test.inputs)
+    estimates = model.estimate(matrix)
+    tests = [score(model.select(row).estimate(matrix), test, model) for row in front.index]
+    for of in scores.values():
+        of["test"] = score(estimates, test, model) if of["row"] is None else tests[of["row"]]
+    front["test_loss"] = [test["loss"] for test in tests]
+    facts = {"scores": scores, "interval": loss_interval(estimates, test, model)}
+    return Findings(front, facts, evidence | diagnostics(model, estimates, test))
 
-    def tested(selection: Any) -> dict[str, float]:
-        return score(model.select(selection).estimate(matrix), test, task.target)
 
-    for name in names:
-        scores[name]["test"] = tested(name)
-    front["test_loss"] = [tested(row)["loss"] for row in front.index]
-    for name, estimates in baseline_estimates(task, test, cores):
-        scores[name] = {"test": score(estimates, test, task.target)}
-    return Findings(front, {"scores": scores})
+def assess_table(model: Model, task: Table, test: Labelled | None, cores: int) -> Findings:
+    findings = assess_networks(model, test, task.sample)
+    scores = findings.facts["scores"]
+    chosen = next(iter(scores))
+    if test is None:
+        loss = number(scores[chosen]["validation_loss"])
+        first = f"No rows were held out, so {_CALLED[chosen]} has only the search's own {task.metric}, {loss}."
+        findings.facts["answer"] = [first, smallest(model, scores, "validation_loss")]
+        return findings
+    rivals = {name: {"test": score(of, test, model)} for name, of in baseline_estimates(task, test, cores)}
+    scores |= rivals
+    own, (low, high) = scores[chosen]["test"], map(number, findings.facts["interval"])
+    rival = min(rivals, key=lambda name: rivals[name]["test"]["loss"])
+    findings.facts["answer"] = [
+        f"On {len(test):,} unseen rows, {_CALLED[chosen]} has {task.metric} {number(own['loss'])} (95% interval {low} "
+        f"to {high}), against {number(rivals[rival]['test']['loss'])} for the best baseline, {rival}.",
+        smallest(model, scores, "loss"),
+    ]
+    if "cost" in own:
+        rival = min(rivals, key=lambda name: rivals[name]["test"]["cost"])
+        findings.facts["answer"] += [
+            f"The mistakes of {_CALLED[chosen]} cost {number(own['cost'])} a row, against "
+            f"{number(rivals[rival]['test']['cost'])} for the cheapest baseline, {rival}."
+        ]
+    return findings
+
+
+def smallest(model: Model, scores: Scores, measure: str) -> str:
+    """Say what the compact network is."""
+    compact, inputs = scores["compact"], len(model.select("compact").columns)
+    return (
+        f"The smallest network that is nearly as good as the best one has {weights(compact['size'])}, reads {inputs} "
+        f"of {len(model.encoder.columns)} inputs and scores {number((compact | compact.get('test', {}))[measure])}."
+    )

@@ -56,7 +56,9 @@ def compare(experiment: Experiment, folder: Folder, client: Any, watch: Watcher)
             )
             summaries[key] = search_into(settings, folder.part(*key), client, watch, introduce=number == 1).summary
 
-        from neuroevo.report.comparison import report_comparison  # As for one run, plots are imported last.
+        from neuroevo.report.comparison import report_comparison  # As for one run, these are imported last.
+        from neuroevo.runs.reporting import report
 
         table, summary = report_comparison(folder, summaries)
+        report(folder)
         return Comparison(folder.path, table, summary)

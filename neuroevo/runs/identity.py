@@ -1,16 +1,19 @@
 """What makes a run the same run: its settings and its data, but not its budget, its workers or its place."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from neuroevo.config import CustomTask, Experiment
 from neuroevo.errors import InputError
+from neuroevo.experiment_file import read_experiment
 from neuroevo.runtime.checkpoint import Checkpoint, read_checkpoint
 from neuroevo.runtime.folder import Folder
 
-_MAY_CHANGE = ("budget.", "workers", "task.data", "task.refit", "task.timeout", "task.frames")
+_AFTER_THE_SEARCH = ("refit", "frames", "costs", "cost", "margin", "control", "max_letters")
+_MAY_CHANGE = ("workers", *(f"task.{key}" for key in ("data", "timeout", *_AFTER_THE_SEARCH)))
 
 
 def starting_point(experiment: Experiment, fingerprint: str, folder: Folder) -> Checkpoint:
@@ -45,7 +48,15 @@ def file_of(location: str) -> str:
     return re.sub(r"(?<=\.py):\w+$", "", location)
 
 
-def with_lost_data_found(experiment: Experiment, lost: list[str], folder: Folder) -> Experiment:
+def experiment_in(folder: Folder, overrides: Sequence[str] = ()) -> Experiment:
+    """Return the settings of a run that has begun, wherever its files are now."""
+    settings = read_experiment(folder.experiment, overrides)
+    named = {override.partition("=")[0].strip() for override in overrides}
+    lost = [key for key, path in data_files(settings).items() if key not in named and not Path(file_of(path)).exists()]
+    return _with_lost_data_found(settings, lost, folder)
+
+
+def _with_lost_data_found(experiment: Experiment, lost: list[str], folder: Folder) -> Experiment:
     """Point the `lost` keys to where their files last were: relative paths break when a folder moves alone."""
     if not lost or not (checkpoint := read_checkpoint(next(iter(folder.parts()), folder).checkpoints)):
         return experiment
@@ -58,4 +69,8 @@ def _course_settings(experiment: Experiment) -> dict[str, Any]:
     for name, value in experiment.model_dump(mode="json").items():
         flat |= {f"{name}.{key}": item for key, item in value.items()} if isinstance(value, dict) else {name: value}
     flat |= dict.fromkeys(data_files(experiment), "a file")
-    return {key: value for key, value in flat.items() if not key.startswith(_MAY_CHANGE)}
+    return {
+        key: value
+        for key, value in flat.items()
+        if key not in _MAY_CHANGE and not key.startswith(("budget.", "workers."))
+    }

@@ -8,7 +8,7 @@ from typing import Any
 from neuroevo.config import Experiment
 from neuroevo.experiment_file import build_experiment, read_experiment
 from neuroevo.runs.comparison import Comparison, compare
-from neuroevo.runs.identity import data_files, file_of, with_lost_data_found
+from neuroevo.runs.identity import data_files, experiment_in
 from neuroevo.runs.single import Run, search_into
 from neuroevo.runtime.folder import Folder
 from neuroevo.runtime.journal import Watcher
@@ -44,14 +44,6 @@ def resume(
     """Go on with the run in `folder`. `overrides` may change its budget or workers, or say where the data is now."""
     found = Folder.of_run(Path(folder))
     return _launch(experiment_in(found, overrides), found, client, watch)
-
-
-def experiment_in(folder: Folder, overrides: Sequence[str] = ()) -> Experiment:
-    """Return the settings of a run that has begun, wherever its files are now."""
-    settings = read_experiment(folder.experiment, overrides)
-    named = {override.partition("=")[0].strip() for override in overrides}
-    lost = [key for key, path in data_files(settings).items() if key not in named and not Path(file_of(path)).exists()]
-    return with_lost_data_found(settings, lost, folder)
 
 
 def _launch(experiment: Experiment, folder: Folder, client: Any, watch: Watcher | None) -> Run | Comparison:

@@ -1,7 +1,8 @@
 """Scoring the agent of a run on fresh episodes, and filming one."""
 
 import logging
-from collections.abc import Iterable
+import traceback
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from neuroevo.model.file import load
 from neuroevo.model.policy import Policy
 from neuroevo.model.selection import Selection
 from neuroevo.report.episodes import Returns
-from neuroevo.runs.launch import experiment_in
+from neuroevo.runs.identity import experiment_in
 from neuroevo.runs.studies.agent import prepare
 from neuroevo.runtime.folder import Folder
 from neuroevo.runtime.workers import workers_for
@@ -33,19 +34,26 @@ def replay(folder: Folder, selection: Selection, episodes: int, seed: int, gif: 
     with workers_for(study.task, 1) as workers:
         returns = Returns.of(policy.networks[policy.row], workers, episodes, (REPLAY, seed))
     rng = np.random.default_rng([experiment.seed, REPLAY, seed, 0])
-    if study.frames and write_gif(study.frames(policy.network, rng), study.fps, gif):
+    if study.frames and write_gif(_guarded(study.frames, policy.network, rng), study.fps, gif):
         log.info("The first episode, which scored %.4g, is in %s.", returns.scores[0], gif)
     else:
         log.info("There is no film, as this task draws no pictures. A custom task names them under `frames`.")
     return returns
 
 
-def write_gif(frames: Iterable[np.ndarray], fps: float, path: Path) -> bool:
-    """Write the start of a film, given as arrays of bytes, and return whether it had any frame."""
+def _guarded(frames: Callable[..., Iterable[np.ndarray]], *arguments: object) -> Iterator[Image.Image]:
+    try:
+        yield from (Image.fromarray(np.asarray(frame, np.uint8)) for frame in frames(*arguments))
+    except Exception:  # noqa: BLE001 - It is the user's function.
+        log.warning("Drawing the episode failed:\n%s", traceback.format_exc().rstrip())
+
+
+def write_gif(frames: Iterable[Image.Image], fps: float, path: Path) -> bool:
+    """Write the start of a film, and return whether it had any frame."""
     every, images = int(np.ceil(fps / _MOST_FPS)), []
     for index, frame in zip(range(every * _MOST_FRAMES), frames, strict=False):
         if index % every == 0:
-            image = Image.fromarray(np.asarray(frame, np.uint8)).convert("RGB")
+            image = frame.convert("RGB")
             image.thumbnail((_MOST_PIXELS, _MOST_PIXELS))
             images.append(image.quantize(64, Image.Quantize.FASTOCTREE))
     if images:

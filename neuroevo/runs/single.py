@@ -1,5 +1,6 @@
 """One search, into one run folder."""
 
+import json
 import logging
 import signal
 from dataclasses import dataclass
@@ -85,12 +86,15 @@ def _search(journal: Journal, where: Any) -> Saved:
 
 def _report(model: Saved, journal: Journal, study: Study, where: Any) -> Run:
     # scikit-learn and matplotlib take over a second to import, which an interrupted run is spared.
-    from neuroevo.report.pictures import write_plots
+    from neuroevo.runs.reporting import report
 
     folder, findings = journal.folder, study.assess(model, where)
     journal.facts |= findings.facts
-    if (delivered := study.deliver(model, folder)) is not model:
+    journal.summarise("stopped")
+    if (delivered := study.deliver(model, findings, folder)) is not model:
         save(delivered, folder.model)
     write_text(folder.front, findings.front.to_csv(lineterminator="\n"))
-    write_plots(folder, findings, journal.summarise("stopped"))
-    return Run(folder.path, delivered, findings.front, journal.summarise("finished"))
+    write_text(folder.evidence, json.dumps(findings.evidence))
+    summary = journal.summarise("finished")
+    report(folder)
+    return Run(folder.path, delivered, findings.front, summary)

@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 from neuroevo.evolution.history import History
@@ -70,10 +70,7 @@ class Journal:
 
     def summarise(self, status: str) -> dict[str, Any]:
         self._summarise_at = time.monotonic() + _SUMMARY_SECONDS
-        search = self.loop.search
-        operators = {name: asdict(tally) for name, tally in search.state.tallies.items()}
-        summary = {"status": status, **self.facts, **self.loop.task.facts(search), "operators": operators}
-        summary["search"] = self.progress()
+        summary = {"status": status, **self.facts, **self.loop.summary(), "search": self.progress()}
         self.folder.write_summary(summary)
         return summary
 

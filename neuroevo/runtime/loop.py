@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from neuroevo.config import Budget
@@ -89,6 +89,11 @@ class Loop:
         state = self.search.state
         counts = {name: getattr(state, name) for name in ("generation", "evaluations", "failures", "work")}
         return counts | {"seconds": round(self.clock(), 2)} | self.task.record(self.search)
+
+    def summary(self) -> dict[str, Any]:
+        """Return where the search stands, and what each operator has cost and brought."""
+        operators = {name: asdict(tally) for name, tally in self.search.state.tallies.items()}
+        return self.task.facts(self.search) | {"operators": operators, "search": self.record()}
 
     def _cut(self) -> bool:
         return bool(self.search.state.front) and self._is_over()

@@ -65,7 +65,8 @@ class Arena:
 
     def facts(self, search: Any) -> dict[str, Any]:
         state = search.state
-        return {"solved": state.winner is not None, "success_tests": state.tests, "first_failure": state.first_failure}
+        solved = None if search.goal == Goal() else state.winner is not None
+        return {"solved": solved, "success_tests": state.tests, "first_failure": state.first_failure}
 
     def model(self, search: AgentSearch, stop: Stop | None) -> Policy:
         players = (Player(c.genome, c.scaling, c.fitness, c.standard_error, len(c.scores)) for c in search.front())

@@ -30,7 +30,10 @@ class Environment:
         self.spaces = Spaces(tuple(_senses(env.observation_space, (), task.env)), *_actions(env.action_space, task.env))
 
     def __call__(self, network: Agent, rng: Generator) -> float:
-        return sum(self._rewards(self._env(), network, rng))
+        if not hasattr(self._env().unwrapped, "world"):
+            return sum(self._rewards(self._env(), network, rng))
+        with self._make() as env:  # A Box2D world remembers something of earlier episodes, whatever the seed.
+            return sum(self._rewards(env, network, rng))
 
     def frames(self, network: Agent, rng: Generator) -> Iterator[np.ndarray]:
         """Yield a picture after each step of an episode, if the environment can draw one."""

@@ -4,6 +4,7 @@ import math
 import reprlib
 import signal
 import threading
+import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -21,6 +22,8 @@ from neuroevo.network.training import Stop
 Fitness = Callable[[Agent, Generator], Any]
 Solved = Callable[[Agent], Any]
 
+_LARGEST = 1e150
+"""The squares of larger scores would overflow."""
 _EPISODE_WORK, _STEP_WORK, _WEIGHT_WORK = 1e-4, 2e-6, 3e-10
 """What the fitness function itself costs is not known, so work counts episodes and the calls of the network."""
 
@@ -34,18 +37,22 @@ class Referee:
     seed: int
     timeout: float
 
-    def __call__(self, episode: Episode, stop: Stop) -> Score:
+    def __call__(self, episode: Episode, stop: Stop) -> Score | None:
         agent = Agent(episode.genome, episode.scaling)
         try:
-            with _time_limit(self.timeout):
+            with _time_limit(self.timeout, stop):
                 value = self._play(agent, episode)
             failure = None if math.isfinite(value) else f"The fitness was {value}, and must be a finite number."
         except _Overdue:
+            if stop():
+                return None
             failure = f"It ran for over {self.timeout:g} s. If it needs longer, raise `timeout`."
         except Exception:  # noqa: BLE001 - It is the user's function.
             failure = traceback.format_exc().rstrip()
         work = _EPISODE_WORK + agent.seen[STEPS, 0] * (_STEP_WORK + _WEIGHT_WORK * len(agent.memory))
-        return Score(math.nan if failure else value, float(work), agent.seen.copy(), failure)
+        return Score(
+            math.nan if failure else max(-_LARGEST, min(value, _LARGEST)), float(work), agent.seen.copy(), failure
+        )
 
     def _play(self, agent: Agent, episode: Episode) -> float:
         if episode.seed is None:
@@ -65,19 +72,21 @@ class _Overdue(BaseException):
 
 
 @contextmanager
-def _time_limit(seconds: float) -> Iterator[None]:
-    """Interrupt Python code that takes too long, if this thread can have the alarm clock."""
+def _time_limit(seconds: float, stop: Stop) -> Iterator[None]:
+    """Interrupt Python code that takes too long or outlasts `stop` by a second, if this thread has the alarm clock."""
 
     def ring(*_: object) -> None:
-        raise _Overdue
+        if time.monotonic() >= deadline or stop():
+            raise _Overdue
 
+    deadline = time.monotonic() + seconds
     in_main_thread = threading.current_thread() is threading.main_thread()
     if not (in_main_thread and hasattr(signal, "setitimer")) or signal.getitimer(signal.ITIMER_REAL)[0]:
         yield
         return
     before = signal.signal(signal.SIGALRM, ring)
     try:
-        signal.setitimer(signal.ITIMER_REAL, seconds, 1.0)
+        signal.setitimer(signal.ITIMER_REAL, min(seconds, 1.0), 1.0)
         yield
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)

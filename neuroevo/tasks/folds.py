@@ -7,12 +7,13 @@ import pandas as pd
 from numpy.random import Generator
 
 from neuroevo.data.splits import assign_folds, hold_out
+from neuroevo.evolution.space import Purpose
 from neuroevo.network.compiled import Ints
 
 Fold = tuple[Ints, Ints]
 """The rows to train on, and the rows to validate on."""
 
-_FOLDS = 8
+_FOLDS, _ROLLING_FOLDS = 8, 5
 LARGE, _LARGE_SHARE, _MOST_VALIDATION_ROWS = 8_000, 0.125, 20_000
 
 
@@ -25,9 +26,17 @@ class Folding:
     times: np.ndarray | None = None
     share: float | None = None
     """If given, this share is held out, once. 0 validates on the training rows."""
+    rolling: bool = False
+    """Whether the rows are a series, whose later half is validated block by block, each on all the rows before it."""
+
+    @property
+    def purpose(self) -> Purpose:
+        return "series" if self.rolling else "truth table" if self.share == 0 else "table"
 
     def __call__(self, rng: Generator) -> list[Fold]:
         rows, share = np.arange(len(self.strata)), self.share
+        if self.rolling:
+            return rolling_folds(len(rows))
         units = len(rows) if self.groups is None else len(pd.unique(self.groups))
         if share == 0 or (share is None and len(rows) < 10):
             return [(rows, rows)]
@@ -39,3 +48,10 @@ class Folding:
             return [(rows[fold_of != fold], rows[fold_of == fold]) for fold in range(count)]
         held = hold_out(share or 0.2, rng, self.strata, self.groups, self.times)
         return [(rows[~held], rows[held])]
+
+
+def rolling_folds(count: int) -> list[Fold]:
+    """Return folds in which training rows always precede validation rows. The latest fold comes first."""
+    rows, validated = np.arange(count), min(count // 2, _MOST_VALIDATION_ROWS)
+    blocks = np.array_split(rows[count - validated :], min(_ROLLING_FOLDS if count < LARGE else 2, validated))
+    return [(rows[: block[0]], block) for block in reversed(blocks)]

@@ -56,12 +56,11 @@ def _imported(file: Path, version: str) -> ModuleType:
     name = f"{file.stem}_{sha256(bytes(file)).hexdigest()[:8]}" if taken else file.stem
     spec: Any = importlib.util.spec_from_file_location(name, file)
     module = sys.modules[name] = importlib.util.module_from_spec(spec)  # numba's cache and dataclasses look there.
-    sys.path.insert(0, str(file.parent))
+    if str(file.parent) not in sys.path:
+        sys.path.append(str(file.parent))  # It stays, as a function may import when it is called.
     try:
         spec.loader.exec_module(module)
     except Exception as error:  # noqa: BLE001 - It is the user's code.
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(file)]
         raise InputError(f"{file}, line {lines[-1] if lines else 1}: importing it raised {error!r}.") from None
-    finally:
-        sys.path.remove(str(file.parent))
     return module

@@ -69,9 +69,9 @@ class Supervised:
         rows = len(first.folds[0][0])
         outputs = Truth.of(targets, first.folds[0][0][: 100 * _TRAINING_SAMPLE]).constant()
         constant_loss = first.truth.loss(np.tile(outputs, (first.ends[-1], 1)))
-        self.space = Space(settings, self.grid, outputs, constant_loss, rows, memorises=split.share == 0)
+        self.space = Space(settings, self.grid, outputs, constant_loss, rows, split.purpose)
         self.folds = len(first.folds)
-        self.resplits = self.folds > 1 and settings.backprop is True
+        self.resplits = self.folds > 1 and settings.backprop is True and not split.rolling
         self.practice_rows = practice_count(rows, len(levels), len(outputs))
 
     def truth(self, era: int) -> Truth:
@@ -114,7 +114,7 @@ class Supervised:
     def _candidate(self, job: Trial, genomes: list[Genome], outputs: Floats) -> Candidate:
         split, proposal = self.split(job.era), job.proposal
         # Where the rows are all that there is, all networks that get each of them right are as good as each other.
-        certainty = split.truth.certainty(outputs) if self.space.memorises else None
+        certainty = split.truth.certainty(outputs) if self.space.purpose == "truth table" else None
         calibration = certainty or split.truth.calibration(outputs)
         outputs = f32(calibration) * outputs
         spans = [slice(start, end) for start, end in pairwise([0, *split.ends])]

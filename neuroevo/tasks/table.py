@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal
+from hashlib import sha256
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,10 +30,11 @@ from neuroevo.network.training import Examples, Stop, never
 from neuroevo.network.warm_up import warm_up
 from neuroevo.tasks.folds import LARGE, Folding
 from neuroevo.tasks.supervised import Supervised
+from neuroevo.tasks.weights import ClassWeight, Costs, class_weights, cost_matrix
 
 log = logging.getLogger(__name__)
 
-ClassWeight = Literal["balanced"] | Mapping[Any, float] | None
+_SAMPLE_ROWS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,21 +75,28 @@ class Table:
         *,
         categorical: Sequence[str] = (),
         class_weight: ClassWeight = None,
+        costs: Costs = None,
         validation: float | None = None,
+        rolling: bool = False,
         reading: dict[str, Any] | None = None,
     ) -> None:
         self.target, self.settings, self.seed, self.reading = target, settings, seed, reading or {}
         self.metric = "RMSE" if target.problem == "regression" else "log loss"
         self.encoder = Encoder.fit(rows.inputs, categorical=categorical)
         matrix, labels = self.encoder.transform(rows.inputs), target.encode(rows.labels)
-        for column in giveaways(matrix, self.encoder, labels, target):
+        for column in () if rolling else giveaways(matrix, self.encoder, labels, target):
             log.warning(
                 "The column %r gives the target away. Unless it is known when you predict, leave it out.", column
             )
-        self._class_weights = _class_weights(class_weight, target, labels)
+        self.sample = rows.inputs.iloc[np.sort(np.random.default_rng(0).permutation(len(rows))[:_SAMPLE_ROWS])]
+        self.row_weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+        weights = class_weights(class_weight, target, labels)
+        self.costs, self._weighs_classes = cost_matrix(costs, target, weights), weights is not None
+        # A class has to keep some weight, or nothing could be said of its chance.
+        self._class_weights = np.ones(len(target.classes)) if weights is None else weights.clip(1e-3 * weights.max())
         if validation is None and settings.backprop is not True and 100 <= len(rows) < LARGE:
             validation = 0.2  # Without gradients, every fold is dear.
-        folding = Folding(labels, rows.groups, rows.times, validation)
+        folding = Folding(labels, rows.groups, rows.times, validation, rolling)
         self.problem = Supervised(
             matrix, self.encoder.levels, self._targets(labels, rows.weights), folding, settings, seed
         )
@@ -120,9 +129,14 @@ class Table:
 
     def model(self, search: TableSearch, stop: Stop | None) -> Any:
         polishes = stop is not None and self.settings.backprop == "final"
-        return self.model_of(outcome(search, partial(self.problem, stop=stop or never) if polishes else None))
+        polish = partial(self.problem, stop=stop or never) if polishes else None
+        return self.model_of(outcome(search, polish), final=stop is not None and not stop())
 
-    def model_of(self, outcome: Outcome) -> Model:
+    def model_of(self, outcome: Outcome, *, final: bool) -> Any:
+        """A task that is built on a table wraps the model here."""
+        return self.core_of(outcome)
+
+    def core_of(self, outcome: Outcome) -> Model:
         return Model(
             self.encoder,
             self.target,
@@ -133,6 +147,8 @@ class Table:
             self.reported(outcome.loss),
             selected="best" if self.settings.max_parameters else "ensemble",
             reading=self.reading,
+            costs=self.costs,
+            offsets=self._offsets(outcome) if self._weighs_classes else None,
         )
 
     def refit(self, model: Model, parts: Sequence[Labelled]) -> Model:
@@ -153,6 +169,15 @@ class Table:
         networks = tuple(replace(network, genome=retrain(network.genome)) for network in model.networks)
         return replace(model, networks=networks, members=tuple(map(retrain, model.members)))
 
+    def _offsets(self, outcome: Outcome) -> np.ndarray:
+        """Fit, on the validation rows, the shifts of the log odds that make each class as common as it really is."""
+        offsets = []
+        for era, outputs in [*((candidate.era, candidate.outputs) for candidate in outcome.front), outcome.validated]:
+            rows = np.concatenate([held_out for _, held_out in self.problem.split(era).folds])
+            truth = replace(self.problem.truth(era), weights=self.row_weights[rows].astype(f32))
+            offsets.append(truth.offsets(outputs))
+        return np.array(offsets)
+
     def _network(self, candidate: Candidate) -> Network:
         loss = self.reported(candidate.loss)
         error = self.reported(candidate.loss + candidate.standard_error) - loss
@@ -168,33 +193,18 @@ class Table:
         return Targets(certain, labels.astype(np.intp), _unit_mean(weights * self._class_weights[labels]), classes=True)
 
 
-def checked_weights(weights: Any, name: str) -> np.ndarray:
-    """Return row weights as numbers, or raise an error that names the first bad one."""
-    given = weights if isinstance(weights, pd.Series) else pd.Series(weights)
-    numbers = pd.to_numeric(given.astype(object) if given.dtype.kind not in "biuf" else given, errors="coerce")
-    values = numbers.to_numpy(float, na_value=np.nan)
-    if (bad := ~(np.isfinite(values) & (values >= 0))).any():
-        place = f"{given.index.name or 'row'} {given.index[bad.argmax()]}"
-        raise InputError(f"{name}, {place}: a weight must be a number of 0 or more, not {given.iloc[bad.argmax()]}.")
-    return values
-
-
 def _unit_mean(weights: np.ndarray) -> Floats:
-    if not weights.any():
-        raise InputError("All class weights are zero. Give some class a weight above zero.")
     return (weights / weights.mean()).astype(f32)
 
 
-def _class_weights(class_weight: ClassWeight, target: Target, labels: np.ndarray) -> np.ndarray:
-    weights = np.ones(len(target.classes))
-    if class_weight is None:
-        return weights
-    if target.problem == "regression":
-        raise InputError("The target holds amounts, so `class_weight` does not apply. Remove it.")
-    if class_weight == "balanced":
-        return weights / np.maximum(np.bincount(labels, minlength=len(weights)), 1)
-    if not isinstance(class_weight, Mapping):
-        raise InputError(f"`class_weight` must be 'balanced' or a weight for each label, not {class_weight!r}.")
-    named = pd.Series(list(class_weight), name="in `class_weight`").rename_axis("entry")
-    weights[target.encode(named)] = checked_weights(pd.Series(class_weight).rename_axis("label"), "class_weight")
-    return weights
+def fingerprint(*parts: Labelled) -> str:
+    """Return a digest of rows, which does not depend on how their file was saved."""
+    digest = sha256()
+    for rows in parts:
+        digest.update(repr(list(rows.inputs)).encode())
+        extras = (pd.Series(extra) for extra in (rows.weights, rows.groups, rows.times) if extra is not None)
+        for column in (*(column for _, column in rows.inputs.items()), rows.labels, *extras):
+            if column.dtype.kind in "biufM":  # Their widths and units vary with the version of pandas.
+                column = column.dt.as_unit("us") if column.dtype.kind == "M" else column.astype(float)
+            digest.update(pd.util.hash_pandas_object(column, index=False).to_numpy().tobytes())
+    return digest.hexdigest()[:16]

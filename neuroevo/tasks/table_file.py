@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import dataclass, replace
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +10,12 @@ import pandas as pd
 
 from neuroevo.config import TableTask
 from neuroevo.data.reader import read_table
+from neuroevo.data.roles import complete
 from neuroevo.data.splits import hold_out
 from neuroevo.data.target import Target
 from neuroevo.errors import InputError
-from neuroevo.tasks.table import Labelled, checked_weights
+from neuroevo.tasks.table import Labelled, fingerprint
+from neuroevo.tasks.weights import checked_weights
 
 log = logging.getLogger(__name__)
 
@@ -26,20 +27,7 @@ class Dataset:
     test: Labelled | None
 
     def fingerprint(self) -> str:
-        """Return a digest of the rows, which does not depend on how their file was saved."""
-        digest = sha256()
-        for rows in filter(None, (self.train, self.test)):
-            digest.update(repr(list(rows.inputs)).encode())
-            extras = (pd.Series(extra) for extra in (rows.weights, rows.groups, rows.times) if extra is not None)
-            for column in (*(column for _, column in rows.inputs.items()), rows.labels, *extras):
-                if column.dtype.kind in "biufM":  # Their widths and units vary with the version of pandas.
-                    column = column.dt.as_unit("us") if column.dtype.kind == "M" else column.astype(float)
-                digest.update(pd.util.hash_pandas_object(column, index=False).to_numpy().tobytes())
-        return digest.hexdigest()[:16]
-
-
-def reading_options(task: TableTask) -> dict[str, Any]:
-    return task.model_dump(include={"decimal", "date_order", "merge_levels"})
+        return fingerprint(*filter(None, (self.train, self.test)))
 
 
 def read_dataset(task: TableTask, seed: int) -> Dataset:
@@ -69,7 +57,7 @@ def _read(task: TableTask, path: Path, inputs: tuple[str, ...] = (), levels: dic
         name for name in (*task.ignore, *task.categorical, task.group) if name and name not in (task.weight, task.time)
     ]
     expect = [*roles, *(inputs or (*task.ignore, *task.categorical))]
-    table = read_table(path, expect=expect, text=verbatim, levels=levels, extras=not inputs, **reading_options(task))
+    table = read_table(path, expect=expect, text=verbatim, levels=levels, extras=not inputs, **task.reading())
     if missing := int(table[task.target].isna().sum()):
         log.warning("%s: %s of %s rows have no %r and are left out.", path.name, missing, len(table), task.target)
         table = table[table[task.target].notna()]
@@ -78,22 +66,12 @@ def _read(task: TableTask, path: Path, inputs: tuple[str, ...] = (), levels: dic
     unread = {task.target, task.weight, task.group, *task.ignore}
     rows = Labelled(table[[name for name in table if name not in unread]], table[task.target])
     if task.group:
-        rows = replace(rows, groups=_complete(table[task.group], path, "group"))
+        rows = replace(rows, groups=complete(table[task.group], path, "group").to_numpy())
     if task.time:
-        if table[task.time].dtype.kind not in "iufM":
-            raise InputError(f"{path}: the time column {task.time!r} must hold dates or numbers, and holds text.")
-        rows = replace(rows, times=_complete(table[task.time], path, "time"))
+        rows = replace(rows, times=complete(table[task.time], path, "time", "iufM").to_numpy())
     if task.weight:
         rows = replace(rows, weights=checked_weights(table[task.weight], f"{path}, column {task.weight!r}"))
     return rows.weighty()
-
-
-def _complete(column: pd.Series, path: Path, role: str) -> np.ndarray:
-    if (missing := column.isna()).any():
-        raise InputError(
-            f"{path}, line {missing.idxmax()}: the {role} {column.name!r} is empty. Fill in or drop the row."
-        )
-    return column.to_numpy()
 
 
 def _naming(path: Path, function: Any, *arguments: Any) -> Any:

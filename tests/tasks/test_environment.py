@@ -68,3 +68,9 @@ def test_returns_equal_those_of_a_plain_loop(name, tmp_path):
         observation, reward, terminated, truncated, _ = env.step(model.act(observation))
         total, over = total + reward, terminated or truncated
     assert Environment(ControlTask(kind="control", env=name))(model.network, np.random.default_rng(5)) == total
+
+
+def test_an_episode_does_not_depend_on_those_before_it():
+    env = Environment(ControlTask(kind="control", env="BipedalWalker-v3", options={"max_episode_steps": 150}))
+    scores = [env(lambda x: np.tanh(3 * x[4:8]), np.random.default_rng(seed)) for seed in (0, 1, 2, 0, 1, 2)]
+    assert scores[:3] == scores[3:]

@@ -7,11 +7,12 @@ import numpy as np
 
 from neuroevo.evolution.agents.jobs import Contender, standard_error
 
-PROOF_EPISODES = 100
+PROOF_EPISODES = 200
+"""With fewer, a network that goes badly wrong in a few episodes of a hundred would too often pass."""
 ROUND = 4
 _LEAST, _MOST = 8, 32
-_MARGIN = 3
-"""In standard errors. With less, a network that passes by luck would often fail on replay."""
+_MARGIN = 0.3
+"""In standard deviations of an episode. With less, a network that has passed would often fail on 100 more."""
 
 Purpose = Literal["challenge", "rescore", "prove", "confirm"]
 """To win a place on the front, to keep it, to show that it reaches the target, or to face the user's test."""
@@ -23,6 +24,8 @@ class Audit:
     contender: Contender
     scores: list[float] = field(default_factory=list)
     asked: int = 0
+    failed: bool = False
+    """One failed episode ends a challenge or a proof."""
 
 
 def challenge_goes_on(scores: np.ndarray, rival: Contender | None) -> bool:
@@ -35,5 +38,5 @@ def challenge_goes_on(scores: np.ndarray, rival: Contender | None) -> bool:
 
 def might_prove(scores: np.ndarray, target: float, doubt: float) -> bool:
     """Whether a proof would succeed, if the true mean were `doubt` standard errors above that of these scores."""
-    bound = scores.mean() + standard_error(scores) * (doubt - _MARGIN * min(len(scores) / PROOF_EPISODES, 1) ** 0.5)
+    bound = scores.mean() + standard_error(scores) * (doubt - _MARGIN * len(scores) ** 0.5)
     return bool(bound >= target - 1e-12 * abs(target))  # The mean of equal scores may differ in its last digits.

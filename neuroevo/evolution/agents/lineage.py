@@ -61,9 +61,15 @@ class Lineage:
     def is_playing(self) -> bool:
         return len(self.scores) < len(self.samples) * self.episodes
 
+    def needle(self) -> tuple[Genome, float] | None:
+        """Return the best sample and its fitness if it stands out from a plateau, where the centre would miss it."""
+        fitness = self._fitness()
+        stands_out = fitness.max() > np.median(fitness) == fitness.min()
+        return (self.with_weights(self.samples[fitness.argmax()]), float(fitness.max())) if stands_out else None
+
     def learn(self, first_fitness: float, target: float | None) -> None:
         """End a generation: adapt to its scores, and judge whether they are a gain."""
-        fitness = np.reshape(self.scores, (self.offspring, -1)).mean(axis=1)
+        fitness = self._fitness()
         valid = fitness[~np.isnan(fitness)]
         if not self.noisy:
             self.level = float(valid.max(initial=self.level))
@@ -96,6 +102,9 @@ class Lineage:
 
     def contender(self, number: int, genome: Genome, scores: list[float]) -> Contender:
         return Contender(number, self.operator, genome, self.scaling, np.array(scores), self.offspring, self.episodes)
+
+    def _fitness(self) -> np.ndarray:
+        return np.reshape(self.scores, (self.offspring, -1)).mean(axis=1)
 
 
 def _blend(old: Any, new: Any, share: float) -> Any:

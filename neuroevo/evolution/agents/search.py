@@ -44,7 +44,7 @@ class AgentState(Progress[Episode, Contender]):
     """The calls of the user's test of success, which are not evaluations."""
     seen: Seen | None = None
     worst: float = math.inf
-    """The lowest fitness so far, which an audit gives to an episode that failed."""
+    """The lowest fitness so far, which a champion gets for an episode that failed."""
     mean_fitness: float = 0.0
     """That of the last generation."""
     first_fitness: float | None = None
@@ -93,8 +93,11 @@ class AgentSearch:
             state.worst = min(state.worst, score.fitness)
         if isinstance(owner, Audit):
             owner.scores.append(state.worst if score.failure else score.fitness)
-            if len(owner.scores) == owner.asked and not self._goes_on(owner):
-                self._conclude(state.audits.pop(episode.owner))
+            owner.failed |= score.failure is not None and owner.purpose != "rescore"
+            if len(owner.scores) == owner.asked and (owner.failed or not self._goes_on(owner)):
+                del state.audits[episode.owner]
+                if not owner.failed:
+                    self._conclude(owner)
             return
         if score.seen is not None:
             state.seen = score.seen if state.seen is None else state.seen + score.seen
@@ -136,9 +139,12 @@ class AgentSearch:
                 genome = lineage.with_weights(lineage.samples[np.nanargmax(scores)])
                 self._admit(lineage.contender(self._number(), genome, [best]))
             state.first_fitness = state.mean_fitness if state.first_fitness is None else state.first_fitness
+        if self.noisy and (needle := lineage.needle()) and needle[1] > state.front[-1].fitness:
+            self._audit("challenge", lineage.contender(self._number(), needle[0], []))
         lineage.learn(state.first_fitness or 0.0, self.goal.target)
         lineage.credit += _AUDIT_SHARE * len(scores)
-        if self.noisy and lineage.normal.updates and (lineage.credit >= 2 * ROUND or lineage.has_stagnated):
+        is_due = lineage.credit >= 2 * ROUND or lineage.has_stagnated or not state.generation
+        if self.noisy and lineage.normal.updates and is_due:
             lineage.credit -= 2 * ROUND
             self._audit("challenge", lineage.contender(self._number(), lineage.with_weights(lineage.settled), []))
         state.generation += 1
@@ -162,7 +168,7 @@ class AgentSearch:
     def _conclude(self, audit: Audit) -> None:
         state, target, scores = self.state, self.goal.target, np.array(audit.scores)
         if audit.purpose == "confirm":
-            if scores[0] > 0:
+            if scores[0] > 0 and (target is None or audit.contender.fitness >= target):  # A resume may have raised it.
                 self._win(audit.contender)
             return
         latest = next((c for c in (*state.front, *state.population) if c.number == audit.contender.number), None)

@@ -8,7 +8,7 @@ from neuroevo.report.findings import Findings
 from neuroevo.runtime.folder import Folder
 from neuroevo.tasks.interface import Task
 
-_MODULES = {"table": "table", "control": "agent", "custom": "agent"}
+_MODULES = {"table": "table", "targeting": "targeting", "forecast": "forecast", "control": "agent", "custom": "agent"}
 
 
 class Study(Protocol):
@@ -25,7 +25,7 @@ class Study(Protocol):
     def assess(self, model: Any, where: Any) -> Findings:
         """Score a model on what the search never saw. `where` is as for `start_workers`."""
 
-    def deliver(self, model: Any, folder: Folder) -> Any:
+    def deliver(self, model: Any, findings: Findings, folder: Folder) -> Any:
         """Write what the user came for, once it has been scored, and return the model to keep."""
 
 

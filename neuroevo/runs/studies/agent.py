@@ -36,7 +36,7 @@ class AgentStudy:
         with workers_for(self.task, where) if self.task.noisy else nullcontext() as workers:
             return assess_policy(model, workers, self.task.threshold)
 
-    def deliver(self, model: Policy, folder: Folder) -> Policy:
+    def deliver(self, model: Policy, findings: Findings, folder: Folder) -> Policy:
         return model
 
 

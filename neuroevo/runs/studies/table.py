@@ -2,13 +2,15 @@
 
 from typing import Any
 
+import numpy as np
+
 from neuroevo.config import Experiment, TableTask
 from neuroevo.model.fitted import Model
 from neuroevo.report.findings import Findings
 from neuroevo.runtime.folder import Folder
 from neuroevo.runtime.workers import local_cores
 from neuroevo.tasks.table import Table
-from neuroevo.tasks.table_file import read_dataset, reading_options
+from neuroevo.tasks.table_file import read_dataset
 
 
 class TableStudy:
@@ -22,8 +24,9 @@ class TableStudy:
             experiment.seed,
             categorical=[name for name in settings.categorical if name in train.inputs],
             class_weight=settings.class_weight,
+            costs=settings.costs,
             validation=settings.validation,
-            reading=reading_options(settings),
+            reading=settings.reading(),
         )
         self.fingerprint, self.introduction = self.dataset.fingerprint(), self._introduction()
         self.facts = {
@@ -39,7 +42,7 @@ class TableStudy:
 
         return assess_table(model, self.task, self.dataset.test, local_cores(where))
 
-    def deliver(self, model: Model, folder: Folder) -> Model:
+    def deliver(self, model: Model, findings: Findings, folder: Folder) -> Model:
         train, test = self.dataset.train, self.dataset.test
         return self.task.refit(model, [train, test]) if self.settings.refit and test else model
 
@@ -55,7 +58,16 @@ class TableStudy:
             f"  {kind}: {', '.join(name for name, of in kinds.items() if of == kind)}"
             for kind in dict.fromkeys(kinds.values())
         ]
-        return [f"Predicting {self.settings.target!r}: {problem}. {rows}.", *columns]
+        return [f"Predicting {self.settings.target!r}: {problem}. {rows}.", *columns, *self._costs()]
+
+    def _costs(self) -> list[str]:
+        """Say how a small matrix was read, as rows and columns are easily swapped."""
+        names, costs = self.task.target.spellings, self.task.costs
+        if self.settings.costs is None or costs is None or len(names) > 4:
+            return []
+        return [
+            f"  Predicting {names[j]!r} for a true {names[i]!r} costs {costs[i, j]:g}." for i, j in np.argwhere(costs)
+        ]
 
 
 def prepare(experiment: Any) -> TableStudy:

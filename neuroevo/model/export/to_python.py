@@ -1,0 +1,35 @@
+"""Export to one Python file that needs only NumPy."""
+
+import inspect
+import textwrap
+from typing import Any
+
+import numpy as np
+
+from neuroevo.model import spaces
+from neuroevo.model.export.source import digits, render
+from neuroevo.model.policy import Policy
+from neuroevo.model.program import Program
+
+RUNNER = "Python"
+
+
+def write(subject: Program | Policy) -> bytes:
+    mapping = inspect.getsource(spaces).split('"""', 2)[2].strip()
+    return render("py", subject, array=_array, literal=ascii, source_of_spaces=lambda: mapping)
+
+
+def run(content: bytes, subject: Program | Policy, inputs: Any) -> np.ndarray:
+    module: dict[str, Any] = {"__name__": "__main__"}
+    exec(compile(content, "the export", "exec"), module)
+    if isinstance(subject, Policy):
+        return np.array([list(map(module["Network"](), episode)) for episode in inputs])
+    return module["predict" if subject.model.target.problem == "regression" else "predict_proba"](inputs)
+
+
+def _array(values: np.ndarray) -> str:
+    """Numbers are kept as text, since Python takes a kilobyte of memory to compile each literal."""
+    words = digits(values)
+    lines = [" ".join(words[start : start + 8]) for start in range(0, len(words), 8)]
+    text = f'"{" ".join(lines)}"' if len(lines) < 2 else '"""\n' + textwrap.indent("\n".join(lines), " " * 16) + '"""'
+    return f"_array({text}, {', '.join(map(str, values.shape))})"

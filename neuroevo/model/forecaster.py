@@ -1,0 +1,81 @@
+"""The model of a forecast task."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from neuroevo.data.calendar import Calendar
+from neuroevo.data.framing import Framing
+from neuroevo.data.reader import read_table
+from neuroevo.data.series import Series
+from neuroevo.errors import InputError
+from neuroevo.model.fitted import Model
+from neuroevo.model.selection import Selection
+
+COVERAGE = 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class Forecaster:
+    core: Model
+    """It predicts the framing's next value, and is then fed its own predictions."""
+    framing: Framing
+    calendar: Calendar
+    columns: tuple[str, ...]
+    """The time, the target and any others."""
+    errors: np.ndarray
+    """(origins, horizon): the transformed errors of backtests, NaN where there was no value."""
+
+    @property
+    def horizon(self) -> int:
+        return self.errors.shape[1]
+
+    @property
+    def front(self) -> pd.DataFrame:
+        names = self.core.encoder.names
+        read = ([names[feature] for feature in network.genome.inputs] for network in self.core.networks)
+        return self.core.front.assign(lags=[" ".join(n[4:] for n in of if re.fullmatch(r"lag \d+", n)) for of in read])
+
+    def select(self, selection: Selection) -> Forecaster:
+        return replace(self, core=self.core.select(selection))
+
+    @property
+    def margins(self) -> np.ndarray:
+        """For each step ahead, how far 80% of the errors reach. Further ahead is never surer."""
+        margins = pd.DataFrame(np.abs(self.errors)).quantile(COVERAGE, interpolation="higher").to_numpy()
+        return np.fmax.accumulate(margins)
+
+    def paths(self, series: Series, origins: np.ndarray) -> np.ndarray:
+        """Return the forecasts from some origins, and their lower and upper ends: (3, origins, horizon)."""
+        centres = self.framing.forecast(self.core.predict, series, origins, self.horizon)
+        return self.framing.back(np.array([centres, centres - self.margins, centres + self.margins]))
+
+    def forecast(self, series: Series) -> pd.DataFrame:
+        """Return `time`, `prediction`, `lower` and `upper` for the steps after the series' last value."""
+        if len(series) <= self.framing.lags + 1:
+            raise InputError(
+                f"The model needs the last {self.framing.lags + 2} steps, and the series has {len(series)}."
+            )
+        for name, lag in self.framing.extras.items():
+            if lag == 0 and not series.is_known_ahead(name, self.horizon):
+                raise InputError(
+                    f"The model needs {name!r} for the {self.horizon} steps ahead. "
+                    f"Add rows for those times, with {self.columns[1]!r} left empty."
+                )
+        prediction, lower, upper = self.paths(series, np.array([len(series) - 1]))[:, 0]
+        times = series.times(len(series) + np.arange(self.horizon))
+        return pd.DataFrame({"time": times, "prediction": prediction, "lower": lower, "upper": upper})
+
+    def predict(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Forecast from the end of a table that has the columns of training."""
+        return self.forecast(Series.of(table, self.columns, "The table", self.calendar))
+
+    def predict_file(self, path: Path, **reading: Any) -> pd.DataFrame:
+        table = read_table(Path(path), expect=self.columns, extras=False, **self.core.reading | reading)
+        return self.forecast(Series.of(table, self.columns, path, self.calendar))

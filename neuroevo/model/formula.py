@@ -1,0 +1,104 @@
+"""A tiny network, written out."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from neuroevo.data.features import CLIP, Scale
+from neuroevo.model.fitted import Model
+from neuroevo.model.policy import Policy
+from neuroevo.model.program import Curves, Layers, Program
+from neuroevo.model.wiring import output_names
+
+LARGEST = 40
+_DEFINITIONS = {
+    "soft(": f"soft(z) = z / sqrt(1 + (z / {CLIP:g})^2)",
+    "smooth_relu(": "smooth_relu(z) = z * (1 + z / sqrt(2 + z^2)) / 2",
+    "squash(": "squash(z) = z / sqrt(1 + z^2)",
+    "curve(": "curve: straight from point to point in soft(...), and level past its ends",
+}
+
+
+def formula(model: Model | Policy, target: str | None = None) -> list[str]:
+    """Return the selected network as lines of arithmetic, with four digits. A number that is missing counts as 0."""
+    lines = list(_of_agent(model) if isinstance(model, Policy) else _of_table(model, target))
+    return lines + [definition for name, definition in _DEFINITIONS.items() if any(name in line for line in lines)]
+
+
+def sums(layers: Layers, layer: int, names: list[list[str]], digits: int = 4) -> Iterator[str]:
+    """Yield the weighted sum that each unit of a layer takes. `names` are those of each layer's units."""
+    for unit, bias in enumerate(layers.biases[layer - 1]):
+        terms = [
+            f"{weights[i, unit]:.{digits}g} * {names[source][i]}"
+            for source, weights in layers.into(layer).items()
+            for i in np.flatnonzero(weights[:, unit])
+        ]
+        yield " + ".join(terms + [f"{bias:.{digits}g}"] * bool(bias or not terms)).replace("+ -", "- ")
+
+
+def _hidden(layers: Layers, inputs: list[str], outputs: list[str]) -> tuple[list[str], list[str]]:
+    """Return the lines of the hidden units, and the sums of the outputs."""
+    starts = np.cumsum([1, *layers.widths[1:-1]])
+    names = [inputs, *([f"h{n}" for n in range(a, b)] for a, b in pairwise(starts)), outputs]
+    lines = []
+    for layer in range(1, len(names)):
+        known = [units if source < layer else [f"last({unit})" for unit in units] for source, units in enumerate(names)]
+        totals = list(sums(layers, layer, known))
+        if layer < len(names) - 1:
+            lines += [f"{n} = {layers.activations[layer - 1]}({s})" for n, s in zip(names[layer], totals, strict=True)]
+    return lines, totals
+
+
+def _of_agent(policy: Policy) -> Iterator[str]:
+    player = policy.networks[policy.row]
+    scaling, layers, inputs = player.scaling, Layers.of(player.genome), list[str]()
+    read = np.logical_or.reduce([weights.any(axis=1) for (source, _), weights in layers.links.items() if not source])
+    for i, (centre, gain) in enumerate(zip(scaling.centre, scaling.gain, strict=True)):
+        value = f"(input[{i}] - {centre:.4g})".replace("- -", "+ ") if centre else f"input[{i}]"
+        change = f"(input[{i}] - last(input[{i}]))"
+        for name, factor, term in [(f"x{i}", gain, value), (f"d{i}", scaling.change_gain[i], change)][
+            : player.genome.channels
+        ]:
+            if read[len(inputs)]:
+                yield f"{name} = {factor:.4g} * {term}"
+            inputs.append(name)
+    outputs = [f"output[{k}]" for k in range(layers.widths[-1])]
+    lines, totals = _hidden(layers, inputs, outputs)
+    yield from [*lines, *(f"{name} = squash({total})" for name, total in zip(outputs, totals, strict=True))]
+
+
+def _of_table(model: Model, target: str | None) -> Iterator[str]:
+    program = Program.of(model)
+    ((curves, layers),) = program.networks
+    inputs = [_input(curve, unit) for curve in curves for unit in range(curve.units)]
+    yield from (f"x{number} = {text}" for number, text in enumerate(inputs, 1))
+    lines, totals = _hidden(layers, [f"x{number + 1}" for number in range(len(inputs))], [])
+    yield from lines
+    for name, total, offset in zip(output_names(model, target), totals, program.offsets, strict=True):
+        if model.target.problem == "regression":
+            yield f"{name} = {model.target.mean:.6g} + {model.target.scale:.4g} * ({total})"
+        else:
+            yield f"log odds of {name!r} = {total}" + f" {offset:+.4g}" * bool(offset)
+
+
+def _input(curve: Curves, unit: int) -> str:
+    feature, values = curve.feature, curve.values[:, unit]
+    missing = f", or {curve.missing[unit]:.4g} if missing" * bool(curve.missing[unit])
+    if feature.scale is None:
+        pairs = [
+            f"{level}: {value:.4g}"
+            for level, value in zip(feature.levels, values[1:], strict=True)
+            if value or values[0]
+        ]
+        return f"by [{feature.name}]: {', '.join([*pairs, f'any other: {values[0]:.4g}'])}{missing}"
+    scaled = f"soft(([{feature.name}] - {feature.scale.centre:.6g}) / {feature.scale.spread:.4g})".replace("- -", "+ ")
+    points = ", ".join(f"{x:.4g}: {y:.4g}" for x, y in zip(unscaled(curve.knots, feature.scale), values, strict=True))
+    terms = [scaled] * (curve.direct and not unit) + [f"curve([{feature.name}]; {points})"] * bool(values.any())
+    return (" + ".join(terms) or "0") + missing
+
+
+def unscaled(values: np.ndarray, scale: Scale) -> np.ndarray:
+    """Return scaled values in their column's own units."""
+    values = values.astype(float)
+    return scale.centre + scale.spread * values / np.sqrt(np.maximum(1 - np.square(values / CLIP), 1e-12))

@@ -1,0 +1,108 @@
+"""The model of a targeting task: from a log of gifts to a mailing list."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from neuroevo.data.gifts import GiftLog
+from neuroevo.data.periods import Window
+from neuroevo.data.rfm import features, logged
+from neuroevo.errors import InputError
+from neuroevo.model.fitted import Model
+from neuroevo.model.selection import Selection
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Campaign:
+    """What a letter costs and a gift is worth, and how many may be sent."""
+
+    cost: float
+    margin: float
+    control: float
+    max_letters: int | None
+    seed: int
+
+    def profit(self, spend: np.ndarray) -> np.ndarray:
+        return self.margin * spend - self.cost
+
+    def choose(self, profits: np.ndarray, held: np.ndarray | None = None) -> np.ndarray:
+        """Mark whom to mail: all who are expected to pay, best first, up to the cap. Of equals, the first is taken.
+
+        Those who are `held` back for the control group are marked too, but use up no letter.
+        """
+        order = np.argsort(-profits, kind="stable")
+        letters = np.arange(1, len(order) + 1) if held is None else np.cumsum(~held[order])
+        chosen = np.zeros(len(order), bool)
+        chosen[order[letters <= (self.max_letters or len(order))]] = True
+        return chosen & (profits > 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Targeter:
+    core: Model
+    """Its first class is no response, and each of the others a band of amounts."""
+    amounts: np.ndarray
+    """The mean amount of each class."""
+    columns: tuple[str, str, str]
+    """The log's id, date and amount."""
+    window: Window
+    campaign: Campaign
+    needs: tuple[str, ...] = ()
+    """Which of `mailings` and `attributes` it was trained with."""
+
+    @property
+    def front(self) -> pd.DataFrame:
+        return self.core.front
+
+    def select(self, selection: Selection) -> Targeter:
+        return replace(self, core=self.core.select(selection))
+
+    def expect(self, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """Return each supporter's chance of a response, and that chance times the amount to expect."""
+        chances = self.core.predict_proba(logged(rows))
+        return 1 - chances[:, 0], chances @ self.amounts
+
+    def mailing_list(self, gifts: GiftLog, as_of: date) -> pd.DataFrame:
+        """Return every supporter, most profitable first, for the window after `as_of`."""
+        rows, campaign = features(gifts, as_of, self.window), self.campaign
+        scores, profits = np.full((2, len(gifts.ids)), np.nan)
+        scores[rows.index], spend = self.expect(rows)
+        profits[rows.index] = campaign.profit(spend)
+        if unknown := len(scores) - len(rows):
+            log.info(
+                "%s supporters have no gift or mailing to judge by. They get no score and no letter.", f"{unknown:,}"
+            )
+        held = np.random.default_rng([campaign.seed, 4]).random(len(scores)) < campaign.control
+        chosen = campaign.choose(profits, held)
+        table = pd.DataFrame({"score": scores.round(6), "expected_profit": profits.round(6), "mail": chosen & ~held})
+        table.insert(0, self.columns[0], gifts.ids)
+        if campaign.control:
+            table["control"] = chosen & held
+        return table.iloc[np.argsort(-profits, kind="stable")].reset_index(drop=True)
+
+    def predict_file(
+        self,
+        path: Path,
+        mailings: Path | None = None,
+        attributes: Path | None = None,
+        end: date | None = None,
+        **options: Any,
+    ) -> pd.DataFrame:
+        """Return the mailing list for the window after a log's end. `options` change the campaign or the reading."""
+        files = {"mailings": mailings, "attributes": attributes}
+        for name in self.needs:
+            if files[name] is None:
+                raise InputError(f"This model also reads {name}. Name their file with --set task.{name}=FILE.")
+        changes = {name: options.pop(name) for name in vars(self.campaign) if name in options}
+        reading = self.core.reading | options
+        gifts = GiftLog.read(Path(path), self.columns, mailings, attributes, self.core.encoder.spellings, **reading)
+        return replace(self, campaign=replace(self.campaign, **changes)).mailing_list(gifts, end or gifts.span[1])

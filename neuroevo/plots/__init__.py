@@ -1,0 +1,65 @@
+"""Plots. Each takes a run folder or a fitted estimator and perhaps an `Axes`, and returns the `Axes`."""
+
+from neuroevo.plots.jobs import (
+    plot_backtest,
+    plot_forecast,
+    plot_gains,
+    plot_lift,
+    plot_profit,
+    plot_return_map,
+    plot_returns,
+)
+from neuroevo.plots.network import plot_network
+from neuroevo.plots.predictions import (
+    plot_calibration,
+    plot_confusion,
+    plot_fit,
+    plot_importance,
+    plot_precision_recall,
+    plot_residuals,
+    plot_response,
+    plot_roc,
+)
+from neuroevo.plots.results import Results
+from neuroevo.plots.search import (
+    plot_comparison,
+    plot_course,
+    plot_diversity,
+    plot_front,
+    plot_layers,
+    plot_operators,
+    plot_overtraining,
+    plot_seeds,
+    plot_size,
+)
+from neuroevo.plots.style import save_plot
+
+__all__ = [
+    "Results",
+    "plot_backtest",
+    "plot_calibration",
+    "plot_comparison",
+    "plot_confusion",
+    "plot_course",
+    "plot_diversity",
+    "plot_fit",
+    "plot_forecast",
+    "plot_front",
+    "plot_gains",
+    "plot_importance",
+    "plot_layers",
+    "plot_lift",
+    "plot_network",
+    "plot_operators",
+    "plot_overtraining",
+    "plot_precision_recall",
+    "plot_profit",
+    "plot_residuals",
+    "plot_response",
+    "plot_return_map",
+    "plot_returns",
+    "plot_roc",
+    "plot_seeds",
+    "plot_size",
+    "save_plot",
+]

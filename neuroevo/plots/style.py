@@ -1,0 +1,100 @@
+"""The one look of all plots, and saving them."""
+
+import io
+import os
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from neuroevo.errors import InputError
+from neuroevo.files import replacing, writing
+from neuroevo.plots.results import Results
+
+COLOURS = BLUE, RED, GREEN, PINK, ORANGE, SKY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
+"""Okabe and Ito's, which colour-blind readers can tell apart. Lines differ in their dashes too."""
+DASHES = ("-", "--", "-.", ":")
+GREY = "#666666"
+WORK = "work"
+
+Plot = Callable[..., Axes]
+
+
+def plot(draw: Callable[..., object]) -> Plot:
+    """Turn `draw(results, ax, ...)` into `plot(source, ax=None, ...)`, which returns the axes."""
+
+    @wraps(draw)
+    def on_axes(source: Any, ax: Axes | None = None, **options: Any) -> Axes:
+        ax = ax or Figure(figsize=(4.8, 3.3), dpi=160, layout="constrained").subplots()
+        ax.set_prop_cycle(color=COLOURS * 2, linestyle=DASHES * 3)
+        ax.spines[["top", "right"]].set_visible(False)
+        ax.grid(color="0.92")
+        ax.set_axisbelow(True)
+        ax.tick_params(labelsize=9, length=2)
+        ax.locator_params(nbins=6)
+        draw(Results.of(source), ax, **options)
+        return ax
+
+    return on_axes
+
+
+def label(text: object, longest: int = 28) -> str:
+    """Return a user's text as one short line that matplotlib will not take for mathematics."""
+    line = " ".join("".join(c if c.isprintable() else " " for c in str(text)).split())
+    return (line if len(line) <= longest else f"{line[: longest - 1]}…").replace("$", r"\$")
+
+
+def name(ax: Axes, title: str, x: str = "", y: str = "") -> None:
+    ax.set_title(title, loc="left", fontsize=11, fontweight="bold")
+    ax.set(xlabel=x, ylabel=y)
+
+
+def legend(ax: Axes, names: Iterable[str] | None = None, **placing: Any) -> None:
+    """Users' `names` are passed apart from their lines, as matplotlib would hide one that starts with an underscore."""
+    given = () if names is None else (ax.get_lines(), [label(text) for text in names])
+    ax.legend(*given, fontsize=8.5, framealpha=0.8, edgecolor="none", **placing)
+
+
+def lay_out(ax: Any, position: tuple[float, ...] | None = None) -> None:
+    """Fix the layout, which is slow to find and would be found again each time that the figure is saved."""
+    with _quietly():
+        ax.set_position(position) if position else ax.figure.get_layout_engine().execute(ax.figure)
+    ax.figure.set_layout_engine(None)
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|constrained_layout")
+        yield
+
+
+def render(ax: Axes, kind: str) -> bytes:
+    """Return the figure as `png` or `svg`."""
+    figure: Any = ax.figure
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "neuroevo"}), _quietly():
+        blank = dict.fromkeys(["Date", "Creator", "Format", "Type"] if kind == "svg" else [])
+        figure.savefig(content := io.BytesIO(), format=kind, metadata=blank)
+    return content.getvalue()
+
+
+def inline_svg(ax: Axes) -> str:
+    """Return SVG for a page. matplotlib has escaped the text in it."""
+    svg = render(ax, "svg").decode()
+    return svg[svg.index("<svg") :]
+
+
+def save_plot(ax: Axes, path: str | os.PathLike[str]) -> None:
+    """Save as PNG or SVG, by the suffix."""
+    if (path := Path(path)).suffix.lower() not in (".png", ".svg"):
+        raise InputError(f"{path} must end in .png or .svg.")
+    with writing(path):
+        path.parent.mkdir(exist_ok=True)
+    with replacing(path) as file:
+        file.write(render(ax, path.suffix[1:].lower()))

@@ -1,0 +1,63 @@
+"""The tables that a summary makes, as text, for the terminal and the page alike."""
+
+from typing import Any, NamedTuple
+
+from neuroevo.report.findings import number
+
+
+class Tabulation(NamedTuple):
+    title: str
+    headings: list[str]
+    rows: list[list[str]]
+
+
+def tables(summary: dict[str, Any]) -> list[Tabulation]:
+    if "comparison" in summary:
+        return [_comparison(summary)]
+    scores = [_scores(summary)] if "rows" in summary and "scores" in summary else []
+    return scores + ([_deciles(summary["deciles"])] if "deciles" in summary else [])
+
+
+def _scores(summary: dict[str, Any]) -> Tabulation:
+    scores, units = (
+        summary["scores"],
+        {"forecast": "steps", "targeting": "supporters"}.get(summary.get("kind", ""), "rows"),
+    )
+    first = next(iter(scores.values()))
+    own, tests = ["size", *["validation_loss"] * ("validation_loss" in first)], list(first.get("test", ()))
+    title = f"Scores on {summary['rows']['test']:,} test {units}" if tests else f"No test {units} were held out"
+    headings = [{"loss": summary["metric"], "validation_loss": "validation"}.get(key, key) for key in (*own, *tests)]
+    rows = [
+        [name, *(_cell((of | of.get("test", {})).get(key)) for key in (*own, *tests))] for name, of in scores.items()
+    ]
+    return Tabulation(title, ["model", *headings], rows)
+
+
+def _deciles(deciles: list[dict[str, float]]) -> Tabulation:
+    formats = {"expected response": ".1%", "response": ".1%", "lift": ".2f"}
+    rows = [[format(value, formats.get(key, ",.0f")) for key, value in decile.items()] for decile in deciles]
+    return Tabulation("The test window, by tenths of the list", list(deciles[0]), rows)
+
+
+def _comparison(summary: dict[str, Any]) -> Tabulation:
+    def with_interval(row: dict[str, Any], name: str) -> str:
+        return number(row[name]) + ("" if row[f"{name}_low"] is None else f" +/- {row[name] - row[f'{name}_low']:.2g}")
+
+    variants = summary["comparison"]
+    measure = "fitness" if "fitness" in variants[0] else "loss"
+    rows = [
+        [
+            of["variant"],
+            str(of["seeds"]),
+            f"{of['work']:.1f}",
+            with_interval(of, measure),
+            with_interval(of, "difference"),
+        ]
+        for of in variants
+    ]
+    rows[0][-1] = ""
+    return Tabulation("Means and 95% intervals", ["model", "seeds", "work", summary["metric"], "difference"], rows)
+
+
+def _cell(value: float | None) -> str:
+    return "" if value is None else f"{value:,}" if isinstance(value, int) else number(value)

@@ -1,0 +1,41 @@
+"""The anchor: a linear network, fitted in closed form, that steadies a forecast's ensemble.
+
+A series is short and its validation blocks shorter, so networks that lead on them by a little lead by luck, and a
+forecast that feeds on itself compounds the mistake.
+"""
+
+import re
+
+import numpy as np
+
+from neuroevo.network.compiled import Floats, f32
+from neuroevo.network.genome import ABSENT, Genome, new_genome
+from neuroevo.network.grid import Grid
+
+_PENALTY, _SEASONAL_REMOTENESS = 2.0, 3
+_HALF_LIFE = 0.2
+"""As a share of the rows: a row that much older counts half."""
+
+
+def fit_anchor(grid: Grid, names: list[str], season: int, matrix: Floats, targets: np.ndarray) -> Genome:
+    """Return ridge regression that holds back each lag by its square, and heeds the latest rows most."""
+    remoteness = np.array([_remoteness(name, season) for name in names])
+    used = np.flatnonzero(remoteness)
+    inputs = np.column_stack([np.nan_to_num(matrix[:, used]), np.ones(len(matrix))])
+    weights = 0.5 ** (np.arange(len(matrix))[::-1] / (_HALF_LIFE * len(matrix)))
+    weighted = inputs.T * weights / weights.mean()
+    solution = np.linalg.solve(weighted @ inputs + np.diag([*_PENALTY * remoteness[used] ** 2, 0]), weighted @ targets)
+    genome = new_genome(grid, solution[-1:].astype(f32), np.random.default_rng(0), inputs=used)
+    return genome.with_arrays([ABSENT * genome.rises, solution[:-1, None].astype(f32), *genome.biases])
+
+
+def trust(networks_error: float, anchor_error: float) -> float:
+    """Return the networks' share of the ensemble. It is whole once their validation error is a third lower."""
+    return float(np.clip(3 * (1 - networks_error / anchor_error), 0.1, 1)) if anchor_error else 0.1
+
+
+def _remoteness(name: str, season: int) -> int:
+    """0 leaves an input out."""
+    if not (lag := re.fullmatch(r"lag (\d+)", name)):
+        return 0 if name.startswith("mean of last") else _SEASONAL_REMOTENESS if name.startswith("season (") else 1
+    return min(int(lag[1]), _SEASONAL_REMOTENESS) if season > 1 and int(lag[1]) % season == 0 else int(lag[1])

@@ -1,0 +1,84 @@
+"""The task of forecasting. It is a table of lags, validated in the order of time."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from neuroevo.config import ForecastTask, Search
+from neuroevo.data.series import Series
+from neuroevo.data.target import Target
+from neuroevo.errors import InputError
+from neuroevo.evolution.outcome import Outcome
+from neuroevo.model.fitted import Model
+from neuroevo.model.forecaster import Forecaster
+from neuroevo.network.genome import Genome
+from neuroevo.network.training import predict
+from neuroevo.tasks.anchor import fit_anchor, trust
+from neuroevo.tasks.autoregression import MOST_ORIGINS, choose_framing, origins_between, outcomes
+from neuroevo.tasks.table import Labelled, Table
+
+_FEWEST_STEPS = 20
+
+
+class Forecasting(Table):
+    def __init__(self, whole: Series, task: ForecastTask, settings: Search, seed: int) -> None:
+        held = int(task.test) if task.test >= 1 else max(round(task.test * len(whole)), task.horizon * bool(task.test))
+        self.past, self.task = whole.first(max(len(whole) - held, 0)), task
+        needed = max(_FEWEST_STEPS, 2 * task.horizon + 2, 4 * (task.lags or 0))
+        if (known := int(np.isfinite(self.past.values).sum())) < needed:
+            raise InputError(
+                f"{task.data}: after holding out {held:,} steps to test on, {known:,} values are left, and "
+                f"these settings need {needed:,}. Give a longer series, or lower `horizon`, `lags` or `test`."
+            )
+        extras = {name: 0 if whole.is_known_ahead(name, task.horizon) else task.horizon for name in task.inputs}
+        self.framing = choose_framing(self.past, task.horizon, task.season or whole.calendar.season, task.lags, extras)
+        self.rows = self.labelled(self.past)
+        target = Target.fit(self.rows.labels, "regression")
+        super().__init__(self.rows, target, settings, seed, rolling=True, reading=task.reading())
+
+    def labelled(self, series: Series) -> Labelled:
+        inputs, values = self.framing.examples(series)
+        return Labelled(inputs, pd.Series(values, inputs.index))
+
+    def model_of(self, outcome: Outcome, *, final: bool) -> Forecaster:
+        """No fold has trained on the latest rows, so the final model learns them too."""
+        core, task, folds = self.core_of(outcome), self.task, self.problem.split(0).folds
+        anchors = [self._anchor(self.rows[train]) for train, _ in folds]
+        outputs = [
+            predict(a, core.grid, self.problem.rows, block) for a, (_, block) in zip(anchors, folds, strict=True)
+        ]
+        share = trust(core.validation_loss, self.reported(self.problem.truth(0).loss(np.vstack(outputs))))
+        errors = np.vstack([self._errors_of_fold(core, fold, anchor, share) for fold, anchor in enumerate(anchors)])
+        core = _anchored(self.refit(core, [self.rows]) if final else core, self._anchor(self.rows), share)
+        return Forecaster(core, self.framing, self.past.calendar, (task.time, task.target, *task.inputs), errors)
+
+    def updated(self, model: Forecaster, series: Series) -> Forecaster:
+        """Return the model once it has learnt the held-out steps, whose errors join those behind its intervals."""
+        if not len(origins := origins_between(series, len(self.past), len(series))):
+            return model
+        rows, core = self.labelled(series), model.core
+        share = 1 - core.weights[-1]
+        networks = self.refit(replace(core, members=core.members[:-1], weights=core.weights[:-1] / share), [rows])
+        errors = np.vstack([model.errors, self._errors(core, series, origins)])
+        return replace(model, core=_anchored(networks, self._anchor(rows), share), errors=errors)
+
+    def _anchor(self, rows: Labelled) -> Genome:
+        matrix, targets = self.encoder.transform(rows.inputs), self.target.encode(rows.labels)
+        return fit_anchor(self.problem.grid, self.encoder.names, self.framing.season, matrix, targets)
+
+    def _errors(self, core: Model, series: Series, origins: np.ndarray) -> np.ndarray:
+        """Return the transformed errors of forecasts from some origins."""
+        forecasts = self.framing.forecast(core.predict, series, origins, self.task.horizon)
+        return self.framing.forward(outcomes(series, origins, self.task.horizon)) - forecasts
+
+    def _errors_of_fold(self, core: Model, fold: int, anchor: Genome, share: float) -> np.ndarray:
+        """Backtest the ensemble's networks of one fold, on the block of time that they did not train on."""
+        folds, steps = self.problem.folds, self.rows.inputs.index[self.problem.split(0).folds[fold][1]]
+        own = replace(core, members=core.members[fold::folds], weights=folds * core.weights[fold::folds])
+        origins = origins_between(self.past, steps[0], steps[-1] + 1, MOST_ORIGINS // folds)
+        return self._errors(_anchored(own, anchor, share).select("ensemble"), self.past, origins)
+
+
+def _anchored(core: Model, anchor: Genome, share: float) -> Model:
+    return replace(core, members=(*core.members, anchor), weights=np.append(share * core.weights, 1 - share))

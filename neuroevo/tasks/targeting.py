@@ -1,0 +1,91 @@
+"""The task of choosing whom to mail. It is a table of supporters, whose classes are bands of what they then gave."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from neuroevo.config import Search, TargetingTask
+from neuroevo.data.gifts import GiftLog
+from neuroevo.data.periods import Window
+from neuroevo.data.rfm import features, logged
+from neuroevo.data.target import Target
+from neuroevo.errors import InputError
+from neuroevo.evolution.outcome import Outcome
+from neuroevo.model.targeter import Campaign, Targeter
+from neuroevo.tasks.table import Labelled, Table
+
+_BAND_SHARES = (0.25, 0.5, 0.72, 0.88, 0.96, 0.99, 0.998)
+"""The quantiles of responders' amounts at which bands meet. They narrow towards the top, where the money is."""
+_FEWEST_IN_BAND = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Period:
+    """The supporters on a cut-off date, and what each gave in the window after it."""
+
+    cut_off: date
+    end: date
+    inputs: pd.DataFrame
+    spend: np.ndarray
+
+    @classmethod
+    def after(cls, cut_off: date, gifts: GiftLog, window: Window) -> "Period":
+        inputs, end = features(gifts, cut_off, window), window.end_after(cut_off)
+        return cls(cut_off, end, inputs, gifts.spend(cut_off, end)[inputs.index])
+
+
+def cut_offs(task: TargetingTask, gifts: GiftLog) -> tuple[date, date, date]:
+    """Return the dates as of which to train, to test and to mail. No window overlaps the next, or the log's end."""
+    window, (first, last) = Window.parse(task.window), gifts.span
+    end = task.end or last
+    if 2 * window.typical_days > (end - first).days + 3:
+        raise InputError(
+            f"{task.data} runs from {first} to {end}. That is too short for some history, {task.window} to learn from "
+            f"and {task.window} to test on. Shorten `window`, or give a longer log."
+        )
+    test = task.test_as_of or window.cut_off_before(end)
+    train = task.train_as_of or window.cut_off_before(test)
+    if window.end_after(test) > end:
+        raise InputError(
+            f"{task.window} after {test} end on {window.end_after(test)}, past the end of the log on {end}. "
+            "Make `test_as_of` earlier or, if the log is complete up to a later day, name that day as `end`."
+        )
+    if window.end_after(train) > test:
+        raise InputError(
+            f"The training window ends on {window.end_after(train)}, after the test's cut-off on {test}. "
+            f"Set `train_as_of` to {window.cut_off_before(test)} or earlier."
+        )
+    if end > window.end_after(last):
+        raise InputError(f"`end` is {end}, more than a window after the last gift on {last}. Correct it.")
+    return train, test, end
+
+
+class Targeting(Table):
+    def __init__(self, period: Period, task: TargetingTask, settings: Search, seed: int) -> None:
+        given = period.spend[period.spend > 0]
+        if not 0 < len(given) < len(period.spend):
+            raise InputError(
+                f"{task.data}: {len(given):,} of the {len(period.spend):,} supporters known on {period.cut_off} gave "
+                f"in the {task.window} after it, which leaves nothing to learn. Change `window` or `train_as_of`."
+            )
+        shares = [share for share in _BAND_SHARES if min(share, 1 - share) * len(given) >= _FEWEST_IN_BAND]
+        edges = np.unique([0, *np.quantile(given, shares, method="lower")])
+        self.edges, self.task = edges[edges < given.max()], task
+        rows = self.labelled(period)
+        self.amounts = np.bincount(rows.labels, period.spend) / np.bincount(rows.labels)
+        # Time stretches the features. A line in their logarithms carries on sensibly, where a learned curve does not.
+        settings = settings.model_copy(update={"without": (*settings.without, "curves")})
+        super().__init__(rows, Target.fit(rows.labels, "classification"), settings, seed, reading=task.reading())
+
+    def labelled(self, period: Period) -> Labelled:
+        return Labelled(logged(period.inputs), pd.Series(np.searchsorted(self.edges, period.spend)))
+
+    def model_of(self, outcome: Outcome, *, final: bool) -> Targeter:
+        task = self.task
+        campaign = Campaign(task.cost, task.margin, task.control, task.max_letters, self.seed)
+        needs = tuple(name for name in ("mailings", "attributes") if getattr(task, name))
+        columns = task.id, task.date, task.amount
+        window = Window.parse(task.window)
+        return Targeter(self.core_of(outcome), self.amounts, columns, window, campaign, needs)
