@@ -41,8 +41,8 @@ _MODULE_OF = {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "plots":
-        return import_module("neuroevo.plots")
+    if name in ("classic", "plots"):
+        return import_module(f"neuroevo.{name}")
     if name not in _MODULE_OF:
         raise AttributeError(f"module 'neuroevo' has no attribute {name!r}")
     return getattr(import_module(f"neuroevo.{_MODULE_OF[name]}"), name)

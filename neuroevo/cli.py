@@ -181,3 +181,5 @@ def main() -> None:
     except (InputError, RunError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except MemoryError:
+        sys.exit("Error: memory ran out. What was saved is whole. Use fewer workers, rows or columns.")

@@ -1,5 +1,6 @@
 """The settings of an experiment, beside those of its task."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, get_args
 
@@ -9,9 +10,10 @@ from neuroevo.config.tasks import Task, of_its_kind
 from neuroevo.config.values import Count, Duration, Settings, as_name, as_names, as_span, may_be_empty, must_be, plain
 
 DEFAULT_WORK = 10.0
-MAX_HIDDEN_LAYERS = 8
+MAX_HIDDEN_LAYERS, MAX_POPULATION, MAX_WORKERS = 8, 10_000, 1024
 
 Ablation = Literal["inheritance", "crossover", "curves", "pruning", "distillation", "cma"]
+Baseline = Literal["Perceptron", "Adaline", "BackpropNetwork", "FuzzyARTMAP"]
 _Depth = Annotated[int, Field(ge=0, le=MAX_HIDDEN_LAYERS)]
 
 
@@ -48,9 +50,9 @@ class Search(Settings):
         description="`ga` for the genetic algorithm, `random` to draw every network afresh, `anneal` for simulated "
         "annealing, or `grow_prune` for greedy growing and pruning.",
     )
-    population: Annotated[int, Field(ge=2), must_be("a whole number of at least 2")] = Field(
-        default=24, description="The number of networks in a generation."
-    )
+    population: Annotated[
+        int, Field(ge=2, le=MAX_POPULATION), must_be(f"a whole number from 2 to {MAX_POPULATION:,}")
+    ] = Field(default=24, description="The number of networks in a generation.")
     hidden_layers: Annotated[
         tuple[_Depth, _Depth],
         must_be(f"a whole number from 0 to {MAX_HIDDEN_LAYERS}, or two such as [fewest, most]", as_span),
@@ -94,6 +96,15 @@ def _variants(value: Any) -> Any:
     return variants
 
 
+def _baselines(value: Any) -> Any:
+    """Take any case and underscores, and pass over the baselines that are always there."""
+    known = {name.lower(): name for name in get_args(Baseline)} | {"backprop": "BackpropNetwork"}
+    names = (re.sub(r"[ _-]", "", str(name)).lower() for name in as_names(value))
+    return tuple(
+        dict.fromkeys(known.get(name, name) for name in names if name not in ("constant", "linear", "randomforest"))
+    )
+
+
 def _seeds(value: Any) -> Any:
     if isinstance(seeds := plain(value or ()), tuple) and len(set(map(repr, seeds))) < len(seeds):
         raise ValueError("a repeated seed would count twice")
@@ -107,8 +118,8 @@ class Execution(Settings):
         default=0, description="The seed of every random choice. One seed gives one result."
     )
     workers: Annotated[
-        Annotated[int, Field(ge=1)] | Cluster | None,
-        must_be("a whole number of at least 1, or {scheduler: tcp://HOST:PORT}"),
+        Annotated[int, Field(ge=1, le=MAX_WORKERS)] | Cluster | None,
+        must_be(f"a whole number from 1 to {MAX_WORKERS}, or {{scheduler: tcp://HOST:PORT}}"),
     ] = Field(
         default=None,
         description="The number of processes; unless given, one for every core that may be used. "
@@ -122,6 +133,13 @@ class Experiment(Execution):
     task: Annotated[Task, WrapValidator(of_its_kind)] = Field(description="What to learn.")
     budget: Annotated[Budget, may_be_empty] = Field(default=Budget(), description="When to stop.")
     search: Annotated[Search, may_be_empty] = Field(default=Search(), description="How to search.")
+    baselines: Annotated[
+        tuple[Baseline, ...], must_be(f"one or more of {', '.join(get_args(Baseline))}", _baselines)
+    ] = Field(
+        default=(),
+        description="For a table, classic networks to score beside the constant, linear and random forest baselines: "
+        f"{', '.join(f'`{name}`' for name in get_args(Baseline))}.",
+    )
     seeds: Annotated[
         tuple[Annotated[int, Field(ge=0)], ...],
         must_be("a list of different whole numbers, such as [0, 1, 2]", _seeds),

@@ -42,7 +42,7 @@ class TextColumn:
     def cite(self, text: int) -> str:
         """Name the file, line, column and value where a text first occurs."""
         line = self.lines[np.argmax(self.codes == text)]
-        return f"{self.path}, line {line}, column {self.name!r}: {self.texts[text][:60]!r}"
+        return f"{self.path}, {self.lines.name} {line}, column {self.name!r}: {self.texts[text][:60]!r}"
 
     def note_missing(self, missing: Sequence[bool] | np.ndarray) -> None:
         if words := [repr(self.texts[i]) for i in np.flatnonzero(missing) if self.texts[i]]:

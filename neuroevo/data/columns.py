@@ -145,6 +145,12 @@ def as_levels(values: pd.Series) -> tuple[np.ndarray, list[str]]:
     return codes, levels
 
 
+def spelled(values: pd.Series) -> pd.Series:
+    """Return the values as text, empty where missing."""
+    codes, levels = as_levels(values)
+    return pd.Series(np.array([*levels, ""], object)[codes], values.index, object)
+
+
 def spell(value: Any) -> str:
     """Return the text that stands for `value` as a level: the same for 1, 1.0 and "1"."""
     if isinstance(value, str | bool):

@@ -1,33 +1,25 @@
 """Delimited text files, plain or compressed."""
 
-import bz2
 import csv
-import gzip
 import io
 import logging
-import lzma
 import re
 import warnings
-import zipfile
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from neuroevo.data.decoding import decode
-from neuroevo.data.sheet import Request, Sheet, find_header
+from neuroevo.data.sheet import HEAD_LINES, Request, Sheet, find_header, require_size
+from neuroevo.data.text_file import load_text
 from neuroevo.data.values import MISSING, fold
 from neuroevo.errors import InputError
 
 logger = logging.getLogger(__name__)
 
-MAX_BYTES = 4 << 30
-MAX_COLUMNS = 100_000
-HEAD_LINES = 100
 SAMPLE_CELLS = 20_000
 SEPARATORS = ",;\t|"
 
@@ -48,10 +40,9 @@ class Layout(NamedTuple):
 
 def read_delimited(path: Path, request: Request) -> Sheet:
     """Return the cells of a file with any of the `SEPARATORS`. A ragged row is an error."""
-    data = _load(path)
+    data = load_text(path)
     layout = _find_layout(data, request)
-    if len(layout.header) > MAX_COLUMNS:
-        raise InputError(f"{path} has {len(layout.header):,} columns, and the limit is {MAX_COLUMNS:,}.")
+    require_size(path, len(layout.header))
     lines, blank = _scan(path, data, layout)
     if not len(lines):
         raise InputError(f"{path} has no rows below its header on line {layout.first_line}.")
@@ -61,38 +52,6 @@ def read_delimited(path: Path, request: Request) -> Sheet:
         data = b"".join(line for number, line in enumerate(io.BytesIO(data), 1) if number not in skipped)
     cells = _parse(data, layout, request, len(lines)).set_axis(pd.Index(lines, name="line"))
     return Sheet(layout.header, layout.first_line, cells, "." if layout.separator == "," else None)
-
-
-def _open_zip(path: Path) -> Any:
-    with zipfile.ZipFile(path) as archive:
-        names = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
-        if len(names) != 1:
-            raise InputError(f"{path} holds {len(names)} files. Unpack it and name the one with the table.")
-        return archive.open(names[0])
-
-
-OPENERS: dict[str, Callable[[Path], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zip": _open_zip}
-
-
-def _load(path: Path) -> bytes:
-    """Return the file's text as UTF-8 with Unix line ends."""
-    buffer = io.BytesIO()
-    try:
-        with OPENERS.get(path.suffix.lower(), io.FileIO)(path) as file:
-            while chunk := file.read(1 << 22):
-                buffer.write(chunk)
-                if buffer.tell() > MAX_BYTES:
-                    raise InputError(f"{path} holds more than {MAX_BYTES >> 30} GB of text. Use a sample of its rows.")
-    except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
-    if (text := decode(buffer.getvalue())) is None:
-        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8.")
-    del buffer  # or a large file would be held three times over
-    if not text or text.isspace():
-        raise InputError(f"{path} is empty.")
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text.replace("\0", "").encode()
 
 
 def _find_layout(data: bytes, request: Request) -> Layout:

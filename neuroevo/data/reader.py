@@ -10,10 +10,15 @@ import numpy as np
 import pandas as pd
 
 from neuroevo.data import cells
+from neuroevo.data.arff import read_arff
 from neuroevo.data.cells import DATES, NUMBERS, Reading, TextColumn
+from neuroevo.data.columns import spelled
 from neuroevo.data.delimited import read_delimited
+from neuroevo.data.parquet import read_parquet
 from neuroevo.data.sheet import Request, Sheet
+from neuroevo.data.text_file import OPENERS
 from neuroevo.data.values import MISSING, fold
+from neuroevo.data.workbook import read_workbook
 from neuroevo.errors import InputError, did_you_mean
 
 logger = logging.getLogger(__name__)
@@ -22,16 +27,15 @@ _TOTAL = re.compile(r"(grand )?(totals?|sum):?")
 
 
 def _refuse(path: Path, _: Request) -> Sheet:
-    raise InputError(f"{path}: only delimited text can be read, not {path.suffix} files. Save the table as CSV.")
+    raise InputError(f"{path}: {path.suffix} files cannot be read. Save the table as .xlsx or CSV.")
 
 
-# By suffix. Any other file is read as delimited text.
+# By suffix, or by the one before that of a compressed file. Any other file is read as delimited text.
 FORMATS: dict[str, Callable[[Path, Request], Sheet]] = {
-    ".arff": _refuse,
-    ".ods": _refuse,
-    ".parquet": _refuse,
-    ".xls": _refuse,
-    ".xlsx": _refuse,
+    ".arff": read_arff,
+    **dict.fromkeys([".parquet", ".pq"], read_parquet),
+    **dict.fromkeys([".xlsx", ".xlsm"], read_workbook),
+    **dict.fromkeys([".numbers", ".ods", ".xls", ".xlsb"], _refuse),
 }
 
 
@@ -54,8 +58,11 @@ def read_table(
     is returned, so that what it holds cannot be an error.
     """
     levels = levels or {}
-    sheet = FORMATS.get(path.suffix.lower(), read_delimited)(path, Request(expect, [*text, *levels], decimal))
-    named = dict.fromkeys([*expect, *text, *levels])
+    suffix = (path.with_suffix("") if path.suffix.lower() in OPENERS else path).suffix.lower()
+    sheet = FORMATS.get(suffix, read_delimited)(path, Request(expect, [*text, *levels], decimal))
+    named, verbatim = dict.fromkeys([*expect, *text, *levels]), {*text, *levels}
+    if sheet.cells.empty:
+        raise InputError(f"{_header_of(path, sheet)}: there are no rows below the header.")
     table = _drop_totals(path, sheet.cells.set_axis(_column_names(path, sheet, expect, list(named)), axis=1))
 
     columns: dict[str, Any] = {}
@@ -63,15 +70,17 @@ def read_table(
         if name not in named and not extras:
             continue
         if name in columns:
-            raise InputError(f"{path}, line {sheet.header_line}: two columns are named {name!r}. Rename or remove one.")
-        if values.dtype != object:
+            raise InputError(f"{_header_of(path, sheet)}: two columns are named {name!r}. Rename or remove one.")
+        if values.dtype != object and name not in verbatim:
             columns[name] = values
             continue
-        column = TextColumn(path, name, values)
+        column = TextColumn(path, name, values if values.dtype == object else spelled(values))
         if name in levels:
             columns[name] = cells.as_known(column, levels[name], merge=merge_levels)
         elif name in text:
             columns[name] = cells.as_verbatim(column)
+        elif position in sheet.nominal and cells.as_booleans(column) is None:
+            columns[name] = cells.as_text(column, merge=merge_levels)
         elif sheet.header[position] or any(column.texts):
             columns[name] = _interpret(column, decimal, date_order, merge_levels)
     _settle(columns, sheet)
@@ -90,10 +99,14 @@ def _column_names(path: Path, sheet: Sheet, expect: Sequence[str], named: Sequen
     if missing := [name for name in expect if name not in found]:
         more = f" {len(missing) - 1} more are missing too." if len(missing) > 1 else ""
         raise InputError(
-            f"{path}, line {sheet.header_line}: there is no column {missing[0]!r}. "
+            f"{_header_of(path, sheet)}: there is no column {missing[0]!r}. "
             f"{did_you_mean(missing[0], [name[:60] for name in header])}{more}"
         )
     return header
+
+
+def _header_of(path: Path, sheet: Sheet) -> str:
+    return f"{path}, line {sheet.header_line}" if sheet.header_line else str(path)
 
 
 def _drop_totals(path: Path, table: pd.DataFrame) -> pd.DataFrame:

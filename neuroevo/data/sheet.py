@@ -2,11 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
 from neuroevo.data.values import fold
+from neuroevo.errors import InputError
+
+MAX_COLUMNS, MAX_CELLS = 100_000, 1_000_000_000
+HEAD_LINES = 100
+"""The header is looked for in these."""
 
 
 class Request(NamedTuple):
@@ -26,8 +32,20 @@ class Sheet:
 
     header: list[str]
     header_line: int
+    """0 in a format that has no such line."""
     cells: pd.DataFrame
     decimal: str | None = None
+    nominal: frozenset[int] = frozenset()
+    """The positions of the columns that the format declares to be categories."""
+
+
+def require_size(path: Path, columns: int, rows: int = 1) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(f"{path} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}.")
+    if columns * rows > MAX_CELLS:
+        raise InputError(
+            f"{path} has {columns * rows:,} cells, and the limit is {MAX_CELLS:,}. Use a sample of its rows."
+        )
 
 
 def find_header(rows: Sequence[Sequence[str]], expect: Sequence[str]) -> tuple[int, int]:

@@ -12,6 +12,8 @@ from neuroevo.evolution.breeding import Breeder
 from neuroevo.evolution.jobs import Proposal
 from neuroevo.evolution.space import SHAPE, SMALL, Choice, Prior, Scale
 
+EXACT = 1e-30
+"""The loss of a network that gets every row right is below this, and lower the fewer units it has."""
 _NARROW: Prior = {
     **SMALL,
     "depth": Choice((1, 1, 1, 2)),
@@ -30,7 +32,7 @@ def draw_narrow(breeder: Breeder) -> Proposal:
     best = breeder.era.front[-1] if breeder.era.front else None
     for _ in range(8):
         genome = breeder.space.build(genes := breeder.space.draw(_NARROW, breeder.rng), breeder.rng)
-        if best is None or best.loss or sum(genome.hidden) <= max(sum(best.network.hidden), 2):
+        if best is None or best.loss > EXACT or sum(genome.hidden) <= max(sum(best.network.hidden), 2):
             break
     return Proposal("draw_narrow", genes, (genome,)).trained_with(size=breeder.space.settings.max_parameters or 0)
 
@@ -55,5 +57,5 @@ def few_inputs(breeder: Breeder) -> Proposal:
     # The less noise there is, the longer it pays to train.
     noise = min(candidate.loss for candidate in breeder.era.population) / (space.constant_loss or 1)
     genes["epochs"] = float(np.clip(8 / (noise + 1e-12), 20, genes["epochs"]))
-    proposal = Proposal("few_inputs", genes, (space.build(genes, rng, inputs if len(inputs) else None),))
+    proposal = Proposal("few_inputs", genes, (space.build(genes | {"inputs": tuple(inputs.tolist())}, rng),))
     return proposal.trained_with(size=space.settings.max_parameters or 0)

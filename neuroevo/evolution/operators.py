@@ -89,7 +89,7 @@ def remove_units(genome: Genome, grid: Grid, rng: Generator) -> Genome:
     if not genome.depth:
         return genome
     layer = int(rng.integers(genome.depth)) + 1
-    return keep_units(genome, layer, _strongest(_outflow(genome, layer), rng))
+    return keep_units(genome, layer, _strongest(outflow(genome, layer), rng))
 
 
 def remove_layer(genome: Genome, grid: Grid, rng: Generator) -> Genome:
@@ -146,10 +146,10 @@ def same_shape(genome: Genome, other: Genome) -> bool:
 
 
 def input_strengths(genome: Genome) -> Floats:
-    return _outflow(genome, 0).reshape(-1, genome.channels).sum(axis=1)
+    return outflow(genome, 0).reshape(-1, genome.channels).sum(axis=1)
 
 
-def _outflow(genome: Genome, layer: int) -> Floats:
+def outflow(genome: Genome, layer: int) -> Floats:
     """Return the summed squares of the weights out of each unit of a layer."""
     return np.sum([np.square(dense(w)).sum(axis=1) for (source, _), w in genome.links.items() if source == layer], 0)
 

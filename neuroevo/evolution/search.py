@@ -12,6 +12,7 @@ import numpy as np
 
 from neuroevo.evolution.breeding import Breeder
 from neuroevo.evolution.fitters import FITTERS, fitter_for
+from neuroevo.evolution.focus import focused
 from neuroevo.evolution.jobs import Job, Lecture, Race, Result, Trial
 from neuroevo.evolution.methods import method_for
 from neuroevo.evolution.schedule import allowance, way_due
@@ -23,6 +24,7 @@ from neuroevo.network.loss import Truth
 
 _YOUTH, _YOUNG_WINDOW = 32.0, 4
 """Up to this much work, the window holds only this many times the work of its largest job."""
+_LEADERS, _MOST_FOCUSES = 4, 4
 _CLEAR_GAIN = 0.01
 _SHORTEST_ERA, _ERAS_KEPT = 40.0, 4
 _LESSON_GROWTH, _LESSON_SHARE = 1.6, 0.05
@@ -80,6 +82,7 @@ class Search:
             self.select()
         if ends_generation:
             state.generation += 1
+            self._focus()
             if self._has_settled():
                 self._begin_era()
 
@@ -104,6 +107,16 @@ class Search:
             state.lowest_loss, state.improved_in = loss, state.generation + 1
         if era.ensemble.loss < (1 - _CLEAR_GAIN) * era.gained_loss:
             era.gained_at, era.gained_loss = state.work, era.ensemble.loss
+
+    def _focus(self) -> None:
+        """Found a network on a few inputs, if a leading one leans on those alone."""
+        era, settings = self.state.era, self.settings
+        prunes = settings.method == "ga" and settings.backprop is True and "pruning" not in settings.without
+        for member in era.ensemble.members[:_LEADERS] if prunes and self.problem.space.purpose == "table" else ():
+            genes = focused(member, self.problem.space.grid.features)
+            if genes and genes["inputs"] not in era.focuses and len(era.focuses) < _MOST_FOCUSES:
+                era.focuses.append(genes["inputs"])
+                era.founders += [genes, genes | {"width": 8.0, "channels": 1, "bins": min(genes["bins"], 8.0)}]
 
     def _has_room(self) -> bool:
         """A fuller window keeps more workers busy, but breeds from older results, which hurts a young search most."""

@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from neuroevo.config import Search
 from neuroevo.evolution.operators import MAX_WIDTH
-from neuroevo.network.compiled import Floats, Ints
+from neuroevo.network.compiled import Floats
 from neuroevo.network.genome import Genome, Training, new_genome
 from neuroevo.network.grid import Grid
 from neuroevo.network.layout import padded
@@ -160,17 +160,18 @@ class Space:
         """Change some genes: `changes` of them, on average."""
         changed = rng.random(len(prior)) < changes / len(prior)
         pairs = zip(prior.items(), changed, strict=True)
-        return {name: gene.nudge(genes[name], rng) if change else genes[name] for (name, gene), change in pairs}
+        return genes | {name: gene.nudge(genes[name], rng) for (name, gene), change in pairs if change}
 
     def cross(self, genes: Genes, mate: Genes, rng: Generator) -> Genes:
         """Take each gene from either parent."""
-        return {name: (genes if rng.random() < 0.5 else mate)[name] for name in genes}
+        return {name: (genes if rng.random() < 0.5 else mate).get(name) for name in genes}
 
     def allows(self, genome: Genome) -> bool:
         low, high = self.settings.hidden_layers
         return low <= genome.depth <= high
 
-    def build(self, genes: Genes, rng: Generator, inputs: Ints | None = None) -> Genome:
+    def build(self, genes: Genes, rng: Generator) -> Genome:
+        """The gene `inputs`, which is never drawn or mutated, names the features to read if not all."""
         low, high = self.settings.hidden_layers
         depth = min(max(genes["depth"], low), high)
         width = padded(round(genes["width"]) - 7) if genes["width"] > 12 else max(1, round(genes["width"]))
@@ -180,7 +181,7 @@ class Space:
             rng,
             hidden=[width] * depth,
             activations=[genes["activation"]] * depth,
-            inputs=inputs,
+            inputs=np.array(genes["inputs"]) if genes.get("inputs") else None,
             bins=0 if "curves" in self.settings.without else round(genes["bins"]),
             channels=genes["channels"] if depth else 1,
             skip=genes["skip"],

@@ -35,6 +35,8 @@ class Era:
     ensemble: Ensemble = field(default_factory=Ensemble)
     walk: Walk = field(default_factory=Walk)
     lesson: Lesson | None = None
+    focuses: list[tuple[int, ...]] = field(default_factory=list)
+    """The sets of inputs that founders have been held to."""
     lectured_at: float = 0.0
     selected_at: float = 0.0
     gained_at: float = 0.0

@@ -25,13 +25,18 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+def compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """Compile a function that allocates nothing. NaN and infinity keep their meaning; the GIL is released."""
     function.__qualname__ += f"_{_SOURCES}"
-    kernel = numba.njit(**_OPTIONS)(function)
+    kernel = numba.njit(**_OPTIONS | options)(function)
     with suppress(RuntimeError):  # No folder is writable: every process compiles for itself.
         kernel.enable_caching()
     return kernel
+
+
+def compiled_exactly(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile without reordering any arithmetic, for code in which a last digit can break a tie."""
+    return compiled(function, fastmath=False)
 
 
 def aligned(size: int) -> Floats:

@@ -105,25 +105,34 @@ def _adam(weights: Floats, gradient: Floats, descent: Descent, span: slice, step
 
 
 @compiled
+def _find_gradient(
+    net: Net, curves: Curves, gradient: Gradient, descent: Descent, rows: Rows, targets: Targets, step: int
+) -> None:
+    """Pass the next batch forwards, and its errors back."""
+    depth = len(net.layers)
+    _draw_batch(descent.order, descent.batch, descent.random, step)
+    read_inputs(net, curves, rows, descent.batch)
+    if descent.noise > 0:
+        _jitter(net, descent)
+    for index in range(depth - 1):
+        if (share := descent.dropout if index else descent.input_dropout) > 0:
+            _drop(net, descent, index, f32(share))
+        feed(net, index + 1)
+    blame_outputs(net, gradient, targets, descent.batch, f32(descent.clip))
+    for index in range(depth - 2, -1 if descent.learns_curves else 0, -1):
+        blame_layer(net, gradient, index, index > 0 or descent.input_dropout > 0)
+    blame_weights(net, gradient)
+
+
+@compiled
 def descend(
     net: Net, curves: Curves, gradient: Gradient, descent: Descent, rows: Rows, targets: Targets, at: int, rates: Floats
 ) -> None:
     """Take one step for each of the learning `rates`. `at` steps have been taken before."""
-    depth, links, biases = len(net.layers), net.links[0].weights, net.layers[1].bias
+    links, biases = net.links[0].weights, net.layers[1].bias
     sum_rises(curves, net.weights)
     for step in range(at, at + len(rates)):
-        _draw_batch(descent.order, descent.batch, descent.random, step)
-        read_inputs(net, curves, rows, descent.batch)
-        if descent.noise > 0:
-            _jitter(net, descent)
-        for index in range(depth - 1):
-            if (share := descent.dropout if index else descent.input_dropout) > 0:
-                _drop(net, descent, index, f32(share))
-            feed(net, index + 1)
-        blame_outputs(net, gradient, targets, descent.batch, f32(descent.clip))
-        for index in range(depth - 2, -1 if descent.learns_curves else 0, -1):
-            blame_layer(net, gradient, index, index > 0 or descent.input_dropout > 0)
-        blame_weights(net, gradient)
+        _find_gradient(net, curves, gradient, descent, rows, targets, step)
 
         # At full strength from the start, L1 would cut an input off before its curve had shown its worth.
         rate, penalty = rates[step - at], min(1.0, step / descent.penalty_steps) ** 2
@@ -134,3 +143,23 @@ def descend(
             blame_curves(net, curves, gradient)
             _adam(weights, slopes, descent, slice(0, links), step, (rate, descent.decay, penalty * descent.curve_l1))
             sum_rises(curves, weights)
+
+
+@compiled
+def descend_plainly(
+    net: Net,
+    curves: Curves,
+    gradient: Gradient,
+    descent: Descent,
+    rows: Rows,
+    targets: Targets,
+    steps: tuple,
+    rates: tuple,
+) -> None:
+    """Take the `steps` from one number to another by gradient descent. `rates` are the rate and the momentum."""
+    rate, momentum, velocity = f32(rates[0]), f32(rates[1]), descent.moments
+    for step in range(steps[0], steps[1]):
+        _find_gradient(net, curves, gradient, descent, rows, targets, step)
+        for i in range(len(velocity)):
+            velocity[i] = momentum * velocity[i] - rate * gradient.weights[i] + f32(1e-25)
+            net.weights[i] += descent.paces[i] * velocity[i]

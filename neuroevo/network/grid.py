@@ -48,6 +48,11 @@ class Grid:
         knots, shares = np.hstack(blocks).astype(f32)
         return cls(np.cumsum([block.shape[1] for block in blocks]), knots, shares)
 
+    @classmethod
+    def plain(cls, features: int) -> Grid:
+        """Return a grid for networks that read numbers and have no curves."""
+        return cls.fit(np.zeros((1, features), f32), [0] * features)
+
     @property
     def features(self) -> int:
         return len(self.starts) - 1

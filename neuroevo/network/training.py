@@ -9,7 +9,7 @@ from numpy.random import Generator
 from neuroevo.network.backward import Gradient, Targets
 from neuroevo.network.compiled import Floats, Ints, aligned, f32
 from neuroevo.network.cost import step_work
-from neuroevo.network.descent import NOISE, Descent, descend
+from neuroevo.network.descent import NOISE, Descent, descend, descend_plainly
 from neuroevo.network.forward import forward
 from neuroevo.network.genome import ABSENT, Genome
 from neuroevo.network.grid import Grid, Rows
@@ -95,7 +95,7 @@ class Trainer:
             moments=aligned(count),
             squares=aligned(count),
             order=examples.numbers.copy(),
-            batch=np.empty(net.batch, np.intp),
+            batch=np.empty(settings.batch, np.intp),
             random=rng.integers(1 << 63, size=1, dtype=np.uint64),
             uniform=NOISE,
             learns_curves=bool(paces[0].any()),
@@ -119,6 +119,13 @@ class Trainer:
         net, curves, (_, rows, targets, _) = self.layout.net, self.layout.curves, self.examples
         descend(net, curves, self.gradient, self.descent, rows, targets, self.steps, rates)
         self.steps += len(rates)
+
+    def descend_plainly(self, steps: int, rate: float, momentum: float) -> None:
+        """Take steps of gradient descent with momentum, in place of Adam's. The network may have no curves."""
+        net, curves, (_, rows, targets, _) = self.layout.net, self.layout.curves, self.examples
+        span = self.steps, self.steps + steps
+        descend_plainly(net, curves, self.gradient, self.descent, rows, targets, span, (float(rate), float(momentum)))
+        self.steps += steps
 
     def prune(self, size: int) -> None:
         """Keep the `size` weights whose loss would cost most, as judged by Adam's estimate of the curvature."""

@@ -9,6 +9,7 @@ from neuroevo.plots.jobs import (
     plot_return_map,
     plot_returns,
 )
+from neuroevo.plots.kohonen import plot_component, plot_u_matrix
 from neuroevo.plots.network import plot_network
 from neuroevo.plots.predictions import (
     plot_calibration,
@@ -39,6 +40,7 @@ __all__ = [
     "plot_backtest",
     "plot_calibration",
     "plot_comparison",
+    "plot_component",
     "plot_confusion",
     "plot_course",
     "plot_diversity",
@@ -61,5 +63,6 @@ __all__ = [
     "plot_roc",
     "plot_seeds",
     "plot_size",
+    "plot_u_matrix",
     "save_plot",
 ]

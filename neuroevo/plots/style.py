@@ -26,19 +26,25 @@ WORK = "work"
 Plot = Callable[..., Axes]
 
 
+def styled(ax: Axes | None = None) -> Axes:
+    """Return the axes, or new ones, in the look that all plots share."""
+    ax = ax or Figure(figsize=(4.8, 3.3), dpi=160, layout="constrained").subplots()
+    ax.set_prop_cycle(color=COLOURS * 2, linestyle=DASHES * 3)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(color="0.92")
+    ax.set_axisbelow(True)
+    ax.tick_params(labelsize=9, length=2)
+    if ax.get_xscale() == ax.get_yscale() == "linear":
+        ax.locator_params(nbins=6)
+    return ax
+
+
 def plot(draw: Callable[..., object]) -> Plot:
     """Turn `draw(results, ax, ...)` into `plot(source, ax=None, ...)`, which returns the axes."""
 
     @wraps(draw)
     def on_axes(source: Any, ax: Axes | None = None, **options: Any) -> Axes:
-        ax = ax or Figure(figsize=(4.8, 3.3), dpi=160, layout="constrained").subplots()
-        ax.set_prop_cycle(color=COLOURS * 2, linestyle=DASHES * 3)
-        ax.spines[["top", "right"]].set_visible(False)
-        ax.grid(color="0.92")
-        ax.set_axisbelow(True)
-        ax.tick_params(labelsize=9, length=2)
-        ax.locator_params(nbins=6)
-        draw(Results.of(source), ax, **options)
+        draw(Results.of(source), ax := styled(ax), **options)
         return ax
 
     return on_axes

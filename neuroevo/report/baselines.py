@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.preprocessing import OneHotEncoder
 
+from neuroevo import classic
 from neuroevo.tasks.table import Labelled, Table
 
 log = logging.getLogger(__name__)
@@ -32,13 +33,42 @@ BASELINES: dict[str, Callable[[int, int], tuple[Any, Any]]] = {
 }
 
 
+class _WithChances:
+    """Gives chances to a classifier that only decides: how often each class was behind that decision in unseen rows."""
+
+    def __init__(self, classifier: Any) -> None:
+        self.classifier = classifier
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> None:
+        self.classes_, y = np.unique(y, return_inverse=True)
+        held, counts = len(y) // 5, np.tile(np.bincount(y) / len(y), (len(self.classes_), 1))
+        decisions = self.classifier.fit(X[held:], y[held:]).predict(X)
+        np.add.at(counts, (decisions[:held], y[:held]), 1)
+        self.chances = counts / counts.sum(axis=1, keepdims=True)
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        return self.chances[self.classifier.predict(X)]
+
+
+_CLASSICS: dict[str, Callable[[int, int], tuple[Any, Any]]] = {
+    "Perceptron": lambda seed, cores: (_WithChances(classic.Perceptron(random_state=seed)), None),
+    "Adaline": lambda seed, cores: (_WithChances(classic.Adaline(random_state=seed)), None),
+    "FuzzyARTMAP": lambda seed, cores: (_WithChances(classic.FuzzyARTMAP()), None),
+    "BackpropNetwork": lambda seed, cores: tuple(
+        kind(validation=0.2, random_state=seed) for kind in (classic.BackpropNetwork, classic.BackpropRegressor)
+    ),
+}
+
+
 def training_sample(count: int, seed: int, most: int = MAX_ROWS) -> np.ndarray:
     if count > most:
         log.info("The baselines train on %s of the %s training rows.", f"{most:,}", f"{count:,}")
     return np.random.default_rng(seed).permutation(count)[:most]
 
 
-def baseline_estimates(task: Table, test: Labelled, cores: int) -> Iterator[tuple[str, np.ndarray]]:
+def baseline_estimates(
+    task: Table, test: Labelled, cores: int, classics: Sequence[str] = ()
+) -> Iterator[tuple[str, np.ndarray]]:
     """Yield each baseline's name, and its amounts or chances for the test rows."""
     target, matrix, targets = task.target, task.problem.matrix, task.problem.targets
     rows = training_sample(len(matrix), task.seed)
@@ -52,10 +82,11 @@ def baseline_estimates(task: Table, test: Labelled, cores: int) -> Iterator[tupl
     inputs = encode.fit_transform(matrix[rows]) if learnable else matrix[rows]
     queries = encode.transform(task.encoder.transform(test.inputs)) if learnable else np.empty((len(test), 0))
 
-    for name in BASELINES if learnable else ["constant"]:
-        model = BASELINES[name](task.seed % 2**32, cores)[regression]
+    for name in [*BASELINES, *classics] if learnable else ["constant"]:
+        model = (BASELINES | _CLASSICS)[name](task.seed % 2**32, cores)[regression]
+        weighing = {"sample_weight": task.row_weights[rows]} if name in BASELINES else {}
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            model.fit(inputs, labels, sample_weight=task.row_weights[rows])
+            model.fit(inputs, labels, **weighing)
         if regression:
             yield name, target.mean + target.scale * model.predict(queries).astype(float)
         else:

@@ -1,5 +1,6 @@
 """A table model's scores on the test rows, beside the baselines'."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -36,7 +37,9 @@ def assess_networks(model: Model, test: Labelled | None, sample: pd.DataFrame) -
     return Findings(front, facts, evidence | diagnostics(model, estimates, test))
 
 
-def assess_table(model: Model, task: Table, test: Labelled | None, cores: int) -> Findings:
+def assess_table(
+    model: Model, task: Table, test: Labelled | None, cores: int, classics: Sequence[str] = ()
+) -> Findings:
     findings = assess_networks(model, test, task.sample)
     scores = findings.facts["scores"]
     chosen = next(iter(scores))
@@ -45,7 +48,7 @@ def assess_table(model: Model, task: Table, test: Labelled | None, cores: int) -
         first = f"No rows were held out, so {_CALLED[chosen]} has only the search's own {task.metric}, {loss}."
         findings.facts["answer"] = [first, smallest(model, scores, "validation_loss")]
         return findings
-    rivals = {name: {"test": score(of, test, model)} for name, of in baseline_estimates(task, test, cores)}
+    rivals = {name: {"test": score(of, test, model)} for name, of in baseline_estimates(task, test, cores, classics)}
     scores |= rivals
     own, (low, high) = scores[chosen]["test"], map(number, findings.facts["interval"])
     rival = min(rivals, key=lambda name: rivals[name]["test"]["loss"])

@@ -13,7 +13,7 @@ from neuroevo.runtime.checkpoint import Checkpoint, read_checkpoint
 from neuroevo.runtime.folder import Folder
 
 _AFTER_THE_SEARCH = ("refit", "frames", "costs", "cost", "margin", "control", "max_letters")
-_MAY_CHANGE = ("workers", *(f"task.{key}" for key in ("data", "timeout", *_AFTER_THE_SEARCH)))
+_MAY_CHANGE = ("workers", "baselines", *(f"task.{key}" for key in ("data", "timeout", *_AFTER_THE_SEARCH)))
 
 
 def starting_point(experiment: Experiment, fingerprint: str, folder: Folder) -> Checkpoint:

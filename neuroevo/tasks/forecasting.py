@@ -1,6 +1,7 @@
 """The task of forecasting. It is a table of lags, validated in the order of time."""
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,8 @@ from neuroevo.tasks.autoregression import MOST_ORIGINS, choose_framing, origins_
 from neuroevo.tasks.table import Labelled, Table
 
 _FEWEST_STEPS = 20
+_ASTRAY = 2.0
+"""As a multiple of the steadiest member's error over the horizon."""
 
 
 class Forecasting(Table):
@@ -43,7 +46,7 @@ class Forecasting(Table):
 
     def model_of(self, outcome: Outcome, *, final: bool) -> Forecaster:
         """No fold has trained on the latest rows, so the final model learns them too."""
-        core, task, folds = self.core_of(outcome), self.task, self.problem.split(0).folds
+        core, task, folds = self._steady(self.core_of(outcome)), self.task, self.problem.split(0).folds
         anchors = [self._anchor(self.rows[train]) for train, _ in folds]
         outputs = [
             predict(a, core.grid, self.problem.rows, block) for a, (_, block) in zip(anchors, folds, strict=True)
@@ -72,12 +75,24 @@ class Forecasting(Table):
         forecasts = self.framing.forecast(core.predict, series, origins, self.task.horizon)
         return self.framing.forward(outcomes(series, origins, self.task.horizon)) - forecasts
 
+    def _steady(self, core: Model) -> Model:
+        """Drop the members that go astray when they feed on themselves. The search has judged them by one step."""
+        folds, origins = self.problem.folds, self._origins(0)
+        alone = (replace(core, members=(g,), weights=np.ones(1), selected="ensemble") for g in core.members[::folds])
+        errors = np.array([np.nanmean(self._errors(member, self.past, origins) ** 2) ** 0.5 for member in alone])
+        kept = np.repeat(~(errors > _ASTRAY * errors.min()), folds)
+        weights = core.weights[kept] * core.weights.sum() / (core.weights[kept].sum() or 1)
+        return replace(core, members=tuple(compress(core.members, kept)), weights=weights)
+
     def _errors_of_fold(self, core: Model, fold: int, anchor: Genome, share: float) -> np.ndarray:
         """Backtest the ensemble's networks of one fold, on the block of time that they did not train on."""
-        folds, steps = self.problem.folds, self.rows.inputs.index[self.problem.split(0).folds[fold][1]]
+        folds = self.problem.folds
         own = replace(core, members=core.members[fold::folds], weights=folds * core.weights[fold::folds])
-        origins = origins_between(self.past, steps[0], steps[-1] + 1, MOST_ORIGINS // folds)
-        return self._errors(_anchored(own, anchor, share).select("ensemble"), self.past, origins)
+        return self._errors(_anchored(own, anchor, share).select("ensemble"), self.past, self._origins(fold))
+
+    def _origins(self, fold: int) -> np.ndarray:
+        steps = self.rows.inputs.index[self.problem.split(0).folds[fold][1]]
+        return origins_between(self.past, steps[0], steps[-1] + 1, MOST_ORIGINS // self.problem.folds)
 
 
 def _anchored(core: Model, anchor: Genome, share: float) -> Model:

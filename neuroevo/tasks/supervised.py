@@ -10,6 +10,7 @@ from zlib import crc32
 import numpy as np
 
 from neuroevo.config import Search
+from neuroevo.evolution.exact import EXACT
 from neuroevo.evolution.fitters import FITTERS
 from neuroevo.evolution.jobs import Candidate, Job, Lecture, Result, Trial
 from neuroevo.evolution.racing import keeps_up
@@ -113,7 +114,7 @@ class Supervised:
 
     def _candidate(self, job: Trial, genomes: list[Genome], outputs: Floats) -> Candidate:
         split, proposal = self.split(job.era), job.proposal
-        # Where the rows are all that there is, all networks that get each of them right are as good as each other.
+        # Where the rows are all that there is, networks that get each of them right differ only in their units.
         certainty = split.truth.certainty(outputs) if self.space.purpose == "truth table" else None
         calibration = certainty or split.truth.calibration(outputs)
         outputs = f32(calibration) * outputs
@@ -124,6 +125,7 @@ class Supervised:
         sample = split.folds[shown][0]
         sample = np.ascontiguousarray(sample[:: 1 + len(sample) // _TRAINING_SAMPLE])
         fitted = f32(calibration) * predict(genomes[shown], self.grid, self.rows, sample)
+        units = sum(genomes[shown].hidden)
         candidate = Candidate(
             number=job.number,
             era=job.era,
@@ -136,8 +138,8 @@ class Supervised:
             calibration=calibration,
             outputs=outputs,
             fold_losses=losses,
-            loss=0.0 if certainty else split.truth.loss(outputs),
-            standard_error=0.0 if certainty else split.truth.standard_error(outputs),
+            loss=EXACT * units / (1 + units) if certainty else split.truth.loss(outputs),
+            standard_error=EXACT if certainty else split.truth.standard_error(outputs),
             training_loss=Truth.of(self.targets, sample).loss(fitted),
         )
         log.debug("Trial %d (%s): size %d, loss %.5g", job.number, proposal.operator, candidate.size, candidate.loss)

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from neuroevo.data import delimited
 from neuroevo.data.reader import read_table
 from neuroevo.errors import InputError
 
@@ -184,8 +183,9 @@ def test_refusals(read, content, message):
 def test_files_that_cannot_be_read(read, tmp_path, monkeypatch):
     with pytest.raises(InputError, match="No such file"):
         read_table(tmp_path / "absent.csv")
-    with pytest.raises(InputError, match="Save the table as CSV"):
-        read("PK", "table.xlsx")
-    monkeypatch.setattr(delimited, "MAX_BYTES", 10)
+    with pytest.raises(InputError, match="Save the table as .xlsx or CSV"):
+        read("PK", "table.xls")
+    monkeypatch.setattr("neuroevo.data.text_file.MAX_BYTES", 10)
+    monkeypatch.setattr("neuroevo.data.text_file._TRUSTED_BYTES", 5)
     with pytest.raises(InputError, match="holds more than"):
         read(CLEAN)

@@ -35,8 +35,7 @@ class Shape:
 
     @cached_property
     def grid(self) -> Grid:
-        """An agent has no curves, so any grid of numbers will do."""
-        return Grid.fit(np.zeros((1, self.inputs), f32), [0] * self.inputs)
+        return Grid.plain(self.inputs)
 
     def blank(self, hidden: Sequence[int], rng: Generator) -> Genome:
         """Return a network of zeros, without biases, whose outputs also read the inputs directly."""

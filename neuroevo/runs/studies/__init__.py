@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import Any, Protocol
 
 from neuroevo.config import Experiment
+from neuroevo.errors import InputError
 from neuroevo.report.findings import Findings
 from neuroevo.runtime.folder import Folder
 from neuroevo.tasks.interface import Task
@@ -31,4 +32,6 @@ class Study(Protocol):
 
 def study_of(experiment: Experiment) -> Study:
     """Read and check all that an experiment needs."""
+    if experiment.baselines and experiment.task.kind != "table":
+        raise InputError(f"`baselines` applies to tables, not to `kind: {experiment.task.kind}`. Remove it.")
     return import_module(f"{__name__}.{_MODULES[experiment.task.kind]}").prepare(experiment)

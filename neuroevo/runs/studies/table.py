@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from neuroevo.config import Experiment, TableTask
+from neuroevo.errors import InputError
 from neuroevo.model.fitted import Model
 from neuroevo.report.findings import Findings
 from neuroevo.runtime.folder import Folder
@@ -16,7 +17,11 @@ from neuroevo.tasks.table_file import read_dataset
 class TableStudy:
     def __init__(self, settings: TableTask, experiment: Experiment) -> None:
         self.settings, self.dataset = settings, read_dataset(settings, experiment.seed)
-        train, test = self.dataset.train, self.dataset.test
+        train, test, self.baselines = self.dataset.train, self.dataset.test, experiment.baselines
+        if self.dataset.target.problem == "regression" and (unfit := set(self.baselines) - {"BackpropNetwork"}):
+            raise InputError(
+                f"The target holds amounts, and {min(unfit)} predicts classes. Remove it from `baselines`."
+            )
         self.task = Table(
             train,
             self.dataset.target,
@@ -40,7 +45,7 @@ class TableStudy:
     def assess(self, model: Model, where: Any) -> Findings:
         from neuroevo.report.tables import assess_table
 
-        return assess_table(model, self.task, self.dataset.test, local_cores(where))
+        return assess_table(model, self.task, self.dataset.test, local_cores(where), self.baselines)
 
     def deliver(self, model: Model, findings: Findings, folder: Folder) -> Model:
         train, test = self.dataset.train, self.dataset.test

@@ -1,0 +1,167 @@
+import gzip
+import zipfile
+from datetime import datetime
+from decimal import Decimal
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from neuroevo import InputError, run
+from neuroevo.data.reader import read_table
+
+ARFF = r"""% A comment
+@RELATION people
+@attribute 'full name' string
+@ATTRIBUTE age NUMERIC % years
+@attribute grade {3, 1,
+  2}
+@attribute seen date "dd/MM/yyyy"
+
+@data
+'Zoë \'Z\', Jr', 31.250, 1, 01/02/2024
+% another
+O'Hara,?,2,? % and one after a row
+{0 "a b", 3 '03/04/2024'}
+"""
+
+
+def as_arff(table, path):
+    kinds = {"f": "numeric", "M": "date"}
+    head = [f"@attribute '{name}' {kinds.get(values.dtype.kind, 'string')}" for name, values in table.items()]
+    path.write_text("\n".join(["@relation t", *head, "@data", table.to_csv(index=False, header=False, na_rep="?")]))
+
+
+def as_untidy_workbook(table, path):
+    with pd.ExcelWriter(path) as book:
+        pd.DataFrame({"About": ["left", "means that the customer left"]}).to_excel(
+            book, sheet_name="Notes", index=False
+        )
+        shouting = table.rename(columns=lambda name: f" {name} ")
+        shouting.to_excel(book, sheet_name="Data", index=False, startrow=3, startcol=2, na_rep="n/a")
+        book.sheets["Data"]["A1"] = "Customers, 2024"
+        book.sheets["Data"].insert_rows(20)
+
+
+WRITERS = {
+    "t.xlsx": lambda table, path: table.to_excel(path, index=False),
+    "untidy.XLSX": as_untidy_workbook,
+    "t.parquet": lambda table, path: (
+        table.astype({"plan": "category"}).set_axis(table.index[::-1] ** 2).to_parquet(path)
+    ),
+    "t.arff": as_arff,
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+@pytest.mark.parametrize("options", [{}, {"text": ["member"], "levels": {"plan": ["Basic", "Plus", "Pro"]}}])
+def test_every_format_gives_the_table_of_a_clean_file(customers, tmp_path, name, options):
+    customers[:80].to_csv(tmp_path / "t.csv", index=False)
+    WRITERS[name](customers[:80], written := tmp_path / name.lower())
+    clean, found = (
+        read_table(path, expect=["left"], **options) for path in (tmp_path / "t.csv", written.rename(tmp_path / name))
+    )
+    pd.testing.assert_frame_equal(found.reset_index(drop=True), clean.reset_index(drop=True))
+
+
+@pytest.mark.parametrize("name", ["t.xlsx", "t.parquet", "t.arff"])
+def test_a_run_goes_on_from_the_same_rows_in_another_format(experiment, customers, tmp_path, name):
+    first = run(experiment, tmp_path / "out", ["budget={evaluations: 2}"])
+    WRITERS[name](customers, tmp_path / name)
+    assert run(experiment, tmp_path / "out", ["budget={evaluations: 2}", f"task.data={tmp_path / name}"]).front.equals(
+        first.front
+    )
+
+
+def test_arff_quotes_comments_dates_and_sparse_rows(tmp_path):
+    (tmp_path / "t.arff.gz").write_bytes(gzip.compress(ARFF.encode()))
+    table = read_table(tmp_path / "t.arff.gz")
+    assert table.index.tolist() == [10, 12, 13] and table["full name"].tolist() == ["Zoë 'Z', Jr", "O'Hara", "a b"]
+    assert np.array_equal(table["age"], [31.25, np.nan, 0], equal_nan=True) and table["grade"].tolist() == [
+        "1",
+        "2",
+        "3",
+    ]
+    assert table["seen"].tolist() == [datetime(2024, 2, 1), pd.NaT, datetime(2024, 4, 3)]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("O'Hara,?,", "O'Hara,", "line 12: there are 4 attributes, and 3 values"),
+        ("O'Hara,?,", "O'Hara,old,", "line 12, column 'age': 'old' is not a number"),
+        ("O'Hara", "'Hara", "line 12: a quoted value does not end"),
+        ("3 '03", "4 '03", "line 13: .* is not the index"),
+        ("01/02/2024", "01/02/2024, {2}", "line 10: row weights"),
+        ("NUMERIC", "relational", "line 4: expected"),
+        ("@data", "", "line 10: expected"),
+    ],
+)
+def test_a_fault_in_arff_is_named_with_its_line(tmp_path, old, new, message):
+    (tmp_path / "t.arff").write_text(ARFF.replace(old, new), encoding="utf-8")
+    with pytest.raises(InputError, match=message):
+        read_table(tmp_path / "t.arff")
+
+
+def test_a_workbook_names_a_stray_word_and_a_second_table(tmp_path, caplog):
+    book = openpyxl.Workbook()
+    for row in [("code", "x"), *((7 + i, 1.234 + i) for i in range(20)), ("A1", "ten")]:
+        book.active.append(row)
+    book.copy_worksheet(book.active)
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(InputError, match="line 22, column 'x': 'ten' is not a number"):
+        read_table(tmp_path / "t.xlsx", expect=["x"], text=["code"])
+    assert "only the sheet 'Sheet' is read" in caplog.text
+
+
+def test_parquet_types_become_the_readers(tmp_path):
+    zoned, codes = pd.to_datetime(["2024-01-01T01:00+01:00", None]), pd.array([2**60 + 1, None], "Int64")
+    table = {
+        "at": zoned,
+        "day": zoned.date,
+        "price": [Decimal("1.250"), None],
+        "id": codes,
+        "on": [True, None],
+        "list": [[1], None],
+    }
+    pd.DataFrame(table).to_parquet(tmp_path / "t.parquet")
+    found = read_table(tmp_path / "t.parquet", text=["id"])
+    assert found.iloc[0].tolist() == [datetime(2024, 1, 1), datetime(2024, 1, 1), 1.25, str(2**60 + 1), True, "[1]"]
+    assert found.iloc[1].isna().all()
+
+
+def test_a_missing_extra_names_its_command(tmp_path, monkeypatch):
+    monkeypatch.setattr("neuroevo.data.parquet.find_spec", lambda name: None)
+    with pytest.raises(InputError, match=r"pip install '\.\[parquet\]'"):
+        read_table(tmp_path / "t.parquet")
+
+
+@pytest.fixture(scope="module")
+def samples(customers, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("samples")
+    for name in ("t.xlsx", "t.parquet", "t.arff"):
+        WRITERS[name](customers[:5], folder / name)
+    with zipfile.ZipFile(folder / "t.xlsx") as book:
+        parts = {name: book.read(name) for name in book.namelist()}
+    return folder, parts
+
+
+@pytest.mark.parametrize("name", ["t.xlsx", "t.parquet", "t.arff"])
+@given(st.floats(0, 1), st.integers(0, 30), st.binary(max_size=4))
+def test_damage_gives_a_table_or_one_message(samples, name, place, lost, noise):
+    def damaged(content):
+        return content[: int(place * len(content))] + noise + content[int(place * len(content)) + lost :]
+
+    (folder, parts), path = samples, samples[0] / f"damaged_{name}"
+    path.write_bytes(damaged((folder / name).read_bytes()))
+    if name == "t.xlsx" and lost % 2:
+        with zipfile.ZipFile(path, "w") as book:
+            for part, content in parts.items():
+                book.writestr(part, damaged(content) if "sheet1" in part else content)
+    try:
+        assert "left" in read_table(path, expect=["left"])
+    except InputError as error:
+        assert str(path) in str(error)
