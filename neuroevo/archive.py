@@ -21,6 +21,8 @@ FORMAT = 1
 MAX_BYTES = 8 << 30
 T = TypeVar("T")
 
+_PLAIN: dict[str, Any] = {"int": int, "float": int | float, "bool": bool, "str": str, "tuple": tuple, "dict": dict}
+_PLAIN |= dict.fromkeys(("ndarray", "np.ndarray", "Floats", "Ints"), np.ndarray)
 _DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, EOFError, RuntimeError)
 
 
@@ -76,6 +78,17 @@ def read_archive(path: Path, kind: str, types: Iterable[type], build: Callable[[
         raise DamagedError(f"{path} cannot be read: {error.strerror or error}.") from None
 
 
+def checked(value: T) -> T:
+    """Return a dataclass, unless a field that is declared as a plain value or an array holds something else."""
+    for field in fields(value):  # type: ignore[arg-type]
+        name, held = getattr(field.type, "__name__", str(field.type)), getattr(value, field.name)
+        if not (name.endswith("None") and held is None) and not isinstance(
+            held, _PLAIN.get(name.split("[")[0], object)
+        ):
+            raise TypeError(field.name)
+    return value
+
+
 def _payload(archive: zipfile.ZipFile, name: str) -> memoryview:
     """Return an entry's bytes. `np.load` would allocate whatever size its header claims."""
     content = memoryview(archive.read(f"{name}.npy"))
@@ -103,8 +116,7 @@ def _decode(root: Any, data: memoryview, types: Iterable[type]) -> Any:
                 position += array.nbytes
                 objects.append(array.reshape(node["shape"]).copy())
             case name:
-                value = by_name[name](**{field: decode(item) for field, item in node.items()})
-                objects.append(value)
+                objects.append(checked(by_name[name](**{field: decode(item) for field, item in node.items()})))
         return objects[-1]
 
     return decode(root)

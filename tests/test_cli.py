@@ -26,9 +26,11 @@ def test_a_run_fills_its_folder_and_prints_its_results(cli, experiment, tmp_path
         "run.log",
         "checkpoint",
         "plots",
+        "report.html",
+        "evidence.json",
     }
     assert {path.name for path in folder.iterdir()} == files
-    assert {path.name for path in (folder / "plots").iterdir()} == {"course.png", "front.png"}
+    assert {path.name for path in (folder / "plots").iterdir()} > {"course.png", "front.png", "roc.png"}
     assert pd.read_csv(folder / "history.csv").generation.tolist() == list(range(1, 15))
     assert read_experiment(folder / "experiment.yaml").budget.generations == 14
     for said in ("binary classification", "identifier: customer_id", "date: joined", "boolean: member", "Generation 0"):

@@ -1,11 +1,14 @@
 """The manual's code runs, and its settings reference is the schema's. Run this file to write that reference."""
 
+import json
 import re
 import shlex
 import shutil
 from pathlib import Path
 
+import jsonschema
 import pytest
+from ruamel.yaml import YAML
 
 from neuroevo.config import TASKS, Experiment, Reading, Settings
 from neuroevo.experiment_file import read_experiment
@@ -17,6 +20,9 @@ OPENING = """# Settings
 
 An experiment is a YAML file of at most 500 kB. Paths in it start from its folder, and those given with
 `--set KEY=VALUE` from the working folder. An unknown key or a wrong type is an error that names its line.
+
+For completion in an editor, begin the file with `# yaml-language-server: $schema=PATH`, where PATH leads to
+[experiment.schema.json](experiment.schema.json).
 """
 
 
@@ -44,6 +50,11 @@ def settings_reference():
     return "\n".join(parts) + "\n"
 
 
+def json_schema():
+    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema"} | Experiment.model_json_schema()
+    return json.dumps(schema, indent=1) + "\n"
+
+
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
 
@@ -67,9 +78,23 @@ def test_python_examples_run(page, checkout, capsys):
 
 @pytest.mark.slow
 def test_the_guides_commands_run(cli, checkout, tmp_path):
-    for line in blocks(ROOT / "docs/tables.md", "sh")[0].splitlines():
-        cli(*shlex.split(line)[1:])
+    """They run in the order of the manual, with a smaller budget."""
+    for guide in ("tables", "export", "targeting", "forecasts", "agents"):
+        for line in "".join(blocks(ROOT / f"docs/{guide}.md", "sh")).splitlines():
+            _, command, *arguments = shlex.split(line, comments=True)
+            cli(command, *arguments, *["--set", "budget={evaluations: 6}"] * (command in ("fit", "run")))
     assert (tmp_path / "results/credit/scored.csv").read_text().startswith("prediction,p_bad,p_good\n")
+    assert (tmp_path / "credit.c").exists() and (tmp_path / "results/lander/replay.gif").exists()
+
+
+def test_the_json_schema_is_current_and_takes_what_the_reader_takes():
+    assert (ROOT / "docs/experiment.schema.json").read_text(encoding="utf-8") == json_schema()
+    validator, read = jsonschema.Draft202012Validator(json.loads(json_schema())), YAML(typ="safe").load
+    examples = [block for page in PAGES for block in blocks(page, "yaml")]
+    for text in (*examples, *(path.read_text(encoding="utf-8") for path in (ROOT / "experiments").glob("*.yaml"))):
+        validator.validate(read(text))
+    for mistake in ("search: {popsize: 3}", "budget: {work: -1}", "workers: many"):
+        assert not validator.is_valid(read(f"task: {{data: a.csv, target: b}}\n{mistake}"))
 
 
 def test_yaml_examples_are_valid_experiments(checkout):
@@ -90,3 +115,4 @@ def test_links_lead_somewhere():
 
 if __name__ == "__main__":
     (ROOT / "docs/settings.md").write_text(settings_reference(), encoding="utf-8")
+    (ROOT / "docs/experiment.schema.json").write_text(json_schema(), encoding="utf-8")

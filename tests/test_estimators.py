@@ -100,11 +100,12 @@ def test_targets_of_any_scale(scale):
 @pytest.mark.parametrize("backprop", [True, False])
 @pytest.mark.parametrize("how", ["class_weight", "sample_weight"])
 def test_weights_reach_training_and_selection(how, backprop):
-    """With nothing to learn from, the best chance is the weighted share, and the loss is that share's entropy."""
+    """With nothing to learn from, the loss is the weighted share's entropy. Class weights leave the chances alone."""
     X, y = np.random.default_rng(0).normal(size=(1000, 1)), np.arange(1000) % 2
     model = NeuroEvoClassifier(class_weight={1: 9} if how == "class_weight" else None, backprop=backprop, **QUICK)
     model.fit(X, y, sample_weight=1 + 8 * y if how == "sample_weight" else None)
-    assert model.set_params(select="best").predict_proba(X)[:, 1].mean() == pytest.approx(0.9, abs=0.03)
+    chance = model.set_params(select="best").predict_proba(X)[:, 1].mean()
+    assert chance == pytest.approx(0.9 if how == "sample_weight" else 0.5, abs=0.03) and model.predict(X).all()
     assert model.front_.validation_loss.min() == pytest.approx(0.325, abs=0.02)
 
 
@@ -197,6 +198,7 @@ def test_after_ctrl_c_the_best_model_so_far_predicts(customers):
     assert model.score(inputs(customers), customers.spend) > 0.3
 
 
+@pytest.mark.slow
 def test_workers_inside_parallel_cross_validation(customers):
     model = NeuroEvoRegressor(work_budget=0.5, n_jobs=2, random_state=0)
     assert cross_val_score(model, inputs(customers), customers.spend, cv=2, n_jobs=2).min() > 0.6

@@ -7,6 +7,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, ClusterMixin
 from sklearn.utils.multiclass import unique_labels
 
 from neuroevo.classic import checks
+from neuroevo.errors import InputError
 from neuroevo.network.compiled import compiled_exactly
 
 _EPSILON = 1e-10
@@ -87,6 +88,8 @@ class _Boxes(BaseEstimator):
         return np.hstack([unit, 1 - unit])
 
     def _learn(self, X: np.ndarray, y: np.ndarray) -> None:
+        if self.bounds is None and np.abs((X - self._low) / self._span - 0.5).max() > 0.75:
+            raise InputError("These rows lie far outside the range of the first ones. Give `bounds=(low, high)`.")
         settings = float(self.vigilance), float(self.alpha), float(self.beta)
         for start in range(0, len(X), _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.extmath import randomized_svd
 
@@ -35,7 +35,7 @@ def _organise(
                     units[unit, i] += rates[step] * pull * (x[i] - units[unit, i])
 
 
-class KohonenMap(TransformerMixin, BaseEstimator):
+class KohonenMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """The rate and the neighbourhood's radius, in units of the sheet, shrink geometrically as it learns."""
 
     def __init__(
@@ -71,24 +71,24 @@ class KohonenMap(TransformerMixin, BaseEstimator):
             progress = (epoch + np.arange(len(X)) / len(X)) / self.epochs
             rates, radii = np.exp(ends[0, :, None] + np.outer(ends[1] - ends[0], progress))
             _organise(units, int(self.shape[1]), X, rng.permutation(len(X)), rates, radii)
-        self.weights_ = units.reshape(*self.shape, -1)
+        self.weights_, self._n_features_out = units.reshape(*self.shape, -1), len(units)
         return self
 
     def transform(self, X: Any) -> np.ndarray:
         """Return each row's distance from every unit, row by row of the sheet."""
-        return cdist(checks.rows(self, X), self.weights_.reshape(-1, self.n_features_in_))
+        return self._distances(X)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return each row's nearest unit. `np.unravel_index(units, shape)` gives their places."""
-        return self.transform(X).argmin(axis=1)
+        return self._distances(X).argmin(axis=1)
 
     def quantisation_error(self, X: Any) -> float:
         """Return the mean distance from a row to its nearest unit."""
-        return float(self.transform(X).min(axis=1).mean())
+        return float(self._distances(X).min(axis=1).mean())
 
     def topographic_error(self, X: Any) -> float:
         """Return the share of rows whose two nearest units do not touch, even at a corner."""
-        places = np.unravel_index(np.argsort(self.transform(X), axis=1)[:, :2], self.shape)
+        places = np.unravel_index(np.argsort(self._distances(X), axis=1)[:, :2], self.shape)
         return float(np.mean(np.ptp(places, axis=2).max(axis=0) > 1))
 
     def u_matrix(self) -> np.ndarray:
@@ -96,6 +96,9 @@ class KohonenMap(TransformerMixin, BaseEstimator):
         padded = np.pad(self.weights_, ((1, 1), (1, 1), (0, 0)), constant_values=np.nan)
         beside = np.array([padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]])
         return np.nanmean(np.linalg.norm(beside - self.weights_, axis=3), axis=0)
+
+    def _distances(self, X: Any) -> np.ndarray:
+        return cdist(checks.rows(self, X), self.weights_.reshape(-1, self.n_features_in_))
 
     def _flat_sheet(self, X: np.ndarray, rng: np.random.RandomState) -> np.ndarray:
         """Lay the sheet along the first two principal axes, so that it begins untangled."""

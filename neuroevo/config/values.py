@@ -83,6 +83,23 @@ def as_span(value: Any) -> Any:
     return span
 
 
+_OTHER_SPELLINGS = {
+    "as_name": ("number",),
+    "as_names": ("string", "array", "null"),
+    "as_seconds": ("string",),
+    "as_span": ("integer",),
+}
+"""The JSON types that a conversion takes, beside the type that it gives."""
+
+
+@dataclass(frozen=True)
+class _Spelt(WrapValidator):
+    also: tuple[str, ...] = ()
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: Callable[[Any], Any]) -> Any:
+        return {"anyOf": [handler(schema), {"type": list(self.also)}]} if self.also else handler(schema)
+
+
 def must_be(what: str, convert: Callable[[Any], Any] = plain) -> WrapValidator:
     """Convert a setting, check it against its type, and turn all that can go wrong into one sentence."""
 
@@ -92,7 +109,7 @@ def must_be(what: str, convert: Callable[[Any], Any] = plain) -> WrapValidator:
         except ValueError:
             raise ValueError(f"must be {what}, not {shown(value)}") from None
 
-    return WrapValidator(check)
+    return _Spelt(check, also=_OTHER_SPELLINGS.get(convert.__name__, ()))
 
 
 def shown(value: Any) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,11 +10,13 @@ import pandas as pd
 
 from neuroevo.data.sheet import Request, Sheet, require_size
 from neuroevo.data.text_file import load_text
+from neuroevo.data.values import MISSING
 from neuroevo.errors import InputError
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{.*\}}|[a-z]+)\s*({_QUOTED}|[^\s%]*)", re.IGNORECASE)
-_CELL = re.compile(rf""" *+({_QUOTED}|[^,\t'"%][^,\t%]*+|) *+(?:(\t*,\t*|\t+)|%.*|$)""")
+_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{.*\}}|[a-z]+)\s*({_QUOTED}|\S*)", re.IGNORECASE)
+_CELL = re.compile(rf""" *+({_QUOTED}|[^,\t'"][^,\t]*+|) *+(?:(\t*,\t*|\t+)|$)""")
+_COMMENT = re.compile(rf"((?<![^\s,{{])(?:{_QUOTED}))|%.*")
 _ENTRY = re.compile(rf"\s*(\d+)\s+({_QUOTED}|[^,]*?)\s*(?:,|$)")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _JAVA_DATES = {
@@ -26,6 +29,7 @@ _JAVA_DATES = {
     "HH": "%H",
     "mm": "%M",
     "ss": "%S",
+    **{letter: f"%{code}" for letter, code in zip("MdH", "mdH", strict=True)},
 }
 
 Lines = Iterator[tuple[int, str]]
@@ -41,13 +45,17 @@ class _Attribute(NamedTuple):
 
 def read_arff(path: Path, request: Request) -> Sheet:
     numbered = enumerate(map(str.strip, load_text(path).decode().split("\n")), 1)
-    lines = ((number, line) for number, line in numbered if line and not line.startswith("%"))
+    lines = (
+        (number, bare)
+        for number, line in numbered
+        if (bare := _COMMENT.sub(r"\1", line).strip() if "%" in line else line)
+    )
     attributes = list(_attributes(path, lines))
     lines_of_data = list(lines)
     require_size(path, len(attributes), len(lines_of_data))
     rows = {number: _row(line, attributes, f"{path}, line {number}") for number, line in lines_of_data}
     cells = pd.DataFrame(rows.values(), pd.Index(rows, name="line"), range(len(attributes)), object)
-    typed = pd.DataFrame({i: _typed(cells[i], attribute) for i, attribute in enumerate(attributes)})
+    typed = pd.DataFrame({i: _typed(path, cells[i], attribute) for i, attribute in enumerate(attributes)})
     nominal = frozenset(i for i, attribute in enumerate(attributes) if attribute.kind == "nominal")
     return Sheet([attribute.name.strip() for attribute in attributes], 0, typed, ".", nominal)
 
@@ -102,7 +110,7 @@ def _row(line: str, attributes: list[_Attribute], where: str) -> list[str]:
 
 
 def _cells(line: str) -> list[str] | None:
-    if not re.search(r"""['"%\t]""", line):
+    if not re.search(r"""['"\t]""", line):
         return [cell.strip() for cell in line.split(",")]
     cells, at = [], 0
     while found := _CELL.match(line, at):
@@ -117,13 +125,16 @@ def _unquoted(text: str) -> str:
     return re.sub(r"\\(.)", lambda found: _ESCAPES.get(found[1], found[1]), text[1:-1]) if text[:1] in "'\"" else text
 
 
-def _typed(texts: pd.Series, attribute: _Attribute) -> pd.Series:
-    """Give a column the type that it declares. If a value does not fit, it stays text, and the reader will name it."""
-    try:
-        given = texts.mask(texts.isin(["?", ""]))
-        if attribute.kind == "date" and attribute.date_format:
-            pattern = re.sub("|".join(_JAVA_DATES), lambda found: _JAVA_DATES[found[0]], attribute.date_format)
-            return pd.to_datetime(given, format=pattern.replace("'", "")).dt.as_unit("us")
-        return pd.to_numeric(given) if attribute.kind in ("numeric", "real", "integer") else texts
-    except (ValueError, re.error):
-        return texts
+def _typed(path: Path, texts: pd.Series, attribute: _Attribute) -> pd.Series:
+    """Give a column the type that it declares. Dates that do not fit their format stay text, for the reader to try."""
+    given = texts.mask(texts.isin([*MISSING, ""]))
+    if attribute.kind in ("numeric", "real", "integer"):
+        if (stray := (numbers := pd.to_numeric(given, errors="coerce")).isna() & given.notna()).any():
+            where = f"{path}, line {stray.idxmax()}, column {attribute.name!r}"
+            raise InputError(f"{where}: {given[stray].iloc[0][:60]!r} is not a number. Correct it, or write ? for it.")
+        return numbers
+    if attribute.kind == "date" and attribute.date_format:
+        pattern = re.sub("|".join(_JAVA_DATES), lambda found: _JAVA_DATES[found[0]], attribute.date_format)
+        with suppress(ValueError, re.error):
+            return pd.to_datetime(given, format=pattern.replace("'", ""))
+    return texts

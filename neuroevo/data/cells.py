@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -68,12 +68,17 @@ def _build_numbers(column: TextColumn, values: list[tuple[str, str] | None]) -> 
     return numbers if numbers.dtype.kind in "iuf" else numbers.astype(np.float64)
 
 
-def _build_dates(_: TextColumn, values: list[Any]) -> np.ndarray:
-    return np.array(values, dtype="datetime64[us]")
+def _build_dates(_: TextColumn, values: list[Any], *, local_days: bool = False) -> np.ndarray:
+    """Return the moments in UTC or, with `local_days` and if all are midnights, as the days that they name."""
+    local = np.array([value.replace(tzinfo=None) if value and value.tzinfo else value for value in values], "M8[us]")
+    if local_days and not (local > local.astype("M8[D]")).any():
+        return local
+    return local - np.array([(value and value.utcoffset()) or 0 for value in values], "m8[us]")
 
 
 NUMBERS = Notation("number", "decimal", {".": "a decimal point", ",": "a decimal comma"}, parse_number, _build_numbers)
 DATES = Notation("date", "date_order", {"dmy": "the day first", "mdy": "the month first"}, parse_date, _build_dates)
+LOCAL_DAYS = DATES._replace(build=partial(_build_dates, local_days=True))
 
 
 @dataclass(frozen=True)

@@ -138,6 +138,7 @@ def as_levels(values: pd.Series) -> tuple[np.ndarray, list[str]]:
         except TypeError:  # cells that cannot be hashed, such as lists
             codes, distinct = pd.factorize(values.map(str, na_action="ignore"))
         spellings = [spell(value) for value in distinct.tolist()]
+    spellings = [level or None for level in spellings]  # Empty text is missing, as it is in a file.
     levels = [level for level in dict.fromkeys(spellings) if level is not None]
     if len(levels) < len(spellings):
         index = {level: i for i, level in enumerate(levels)}

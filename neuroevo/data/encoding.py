@@ -29,9 +29,9 @@ _TO_JSON: dict[str, Callable[[Any], Any]] = {
     "scales": lambda scales: [{"of": name, **scale._asdict()} for name, scale in scales.items()],
 }
 _FROM_JSON: dict[str, Callable[[Any], Any]] = {
-    "levels": tuple,
-    "scale": lambda scale: Scale(**scale),
-    "scales": lambda scales: {scale["of"]: Scale(scale["centre"], scale["spread"]) for scale in scales},
+    "levels": lambda levels: tuple(map(str, levels)),
+    "scale": lambda scale: Scale(float(scale["centre"]), float(scale["spread"])),
+    "scales": lambda scales: {str(scale["of"]): _FROM_JSON["scale"](scale) for scale in scales},
 }
 
 
@@ -108,7 +108,7 @@ class Encoder:
     def from_json(cls, data: dict[str, Any]) -> Self:
         """Return the encoder that `to_json` described."""
         recipes = {
-            column["name"]: _RECIPES[column["recipe"]](
+            str(column["name"]): _RECIPES[column["recipe"]](
                 **{field: read(column[field]) for field, read in _FROM_JSON.items() if field in column}
             )
             for column in data["columns"]

@@ -2,18 +2,24 @@
 
 import logging
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from neuroevo.data.encoding import Encoder
+from neuroevo.data.periods import Window
 from neuroevo.data.reader import read_table
 from neuroevo.data.roles import complete, place
 from neuroevo.errors import InputError
 
 log = logging.getLogger(__name__)
+
+LOG = "log of "
+"""What the names of the features that are made from logs begin with."""
+LIST_COLUMNS = ("score", "expected_profit", "mail", "control")
 
 
 class Events(NamedTuple):
@@ -58,13 +64,16 @@ class GiftLog:
         columns: tuple[str, str, str],
         mailings: Path | None = None,
         attributes: Path | None = None,
-        levels: Any = None,
+        known: Encoder | None = None,
         **reading: Any,
     ) -> "GiftLog":
-        """`columns` name the id, the date and the amount. The other files use the same names."""
+        """`columns` name the id, the date and the amount. The other files use the same names.
+
+        `known` is the encoder of a model that the attributes have to suit.
+        """
 
         def table(path: Path, *names: str, **options: Any) -> pd.DataFrame:
-            rows = read_table(path, expect=names, text=names[:1], **options, **reading)
+            rows = read_table(path, expect=names, text=names[:1], local_days=True, **options, **reading)
             complete(rows[names[0]], path, "id")
             return rows
 
@@ -76,9 +85,14 @@ class GiftLog:
         who_column, date_column, amount_column = columns
         if len(set(columns)) < len(columns):
             raise InputError("A column is named twice among `id`, `date` and `amount`. Name each once.")
+        if who_column in LIST_COLUMNS:
+            raise InputError(f"{data}: the mailing list has a column {who_column!r} of its own. Rename the id column.")
         tables = {data: table(data, *columns, extras=False)}
         tables |= {mailings: table(mailings, who_column, date_column, extras=False)} if mailings else {}
-        tables |= {attributes: table(attributes, who_column, levels=levels)} if attributes else {}
+        wanted = [name for name in known.columns if not name.startswith(LOG)] if known else []
+        tables |= (
+            {attributes: table(attributes, who_column, *wanted, levels=known and known.spellings)} if attributes else {}
+        )
         ids = _all_ids({path: rows[who_column] for path, rows in tables.items()})
         amounts = complete(tables[data][amount_column], data, "amount", "iuf").to_numpy(float)
         return cls(
@@ -93,6 +107,22 @@ class GiftLog:
         """The days of the first and the last gift."""
         first, last = np.array([self.gifts.day.min(), self.gifts.day.max()], "datetime64[D]").tolist()
         return first, last
+
+    def end(self, named: date | None, window: Window) -> date:
+        """Return the log's last whole day: the `named` one or, if that is plausible, the day of the last gift."""
+        first, last = self.span
+        if named and not first <= named <= window.end_after(last):
+            raise InputError(f"`end` is {named}, but the gifts run from {first} to {last}. Name a day near their end.")
+        counts = np.bincount(self.gifts.day - day_number(first))
+        days = np.flatnonzero(counts)
+        gaps, is_tail = np.diff(days), np.cumsum(counts)[days[:-1]] > 0.99 * counts.sum()
+        if not named and (strays := is_tail & (gaps > max(14, 3 * gaps[~is_tail].max(initial=0)))).any():
+            before = first + timedelta(int(days[strays.argmax()]))
+            raise InputError(
+                f"The log of gifts goes quiet after {before}, and then has a few more up to {last}. They may be "
+                f"pledges or slips. Set task.end to the last day that is complete, such as {before}."
+            )
+        return named or last
 
     def spend(self, after: date, until: date) -> np.ndarray:
         """Return what each supporter gave in a window, less refunds, and never less than nothing."""

@@ -1,5 +1,6 @@
 """Parquet files."""
 
+import logging
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,8 @@ import pandas as pd
 from neuroevo.data.columns import spelled
 from neuroevo.data.sheet import Request, Sheet, require_size
 from neuroevo.errors import InputError
+
+logger = logging.getLogger(__name__)
 
 
 def read_parquet(path: Path, request: Request) -> Sheet:
@@ -29,6 +32,9 @@ def read_parquet(path: Path, request: Request) -> Sheet:
     kept = [i for i, name in enumerate(table.column_names) if not name.startswith("__index_level_")]
     cells = pd.DataFrame({i: _column(table.column(i)) for i in kept}, copy=False)
     cells = cells.set_axis(pd.RangeIndex(1, len(cells) + 1, name="row"))
+    if (empty := (cells.isna() | (cells == "")).all(axis=1)).any():
+        logger.info("%s: empty rows are skipped (%d, from row %d).", path, empty.sum(), empty.idxmax())
+        cells = cells[~empty]
     return Sheet([table.column_names[i].strip() for i in kept], 0, cells, ".")
 
 
@@ -38,13 +44,15 @@ def _column(array: Any) -> pd.Series:
 
     if types.is_dictionary(array.type):
         array = array.cast(array.type.value_type)
-    if types.is_decimal(array.type) or types.is_floating(array.type):
-        array = array.cast("float64", safe=False)
+    if types.is_decimal(array.type) or types.is_float32(array.type):
+        array = array.cast("string").cast("float64")  # 0.1 stays 0.1.
     # Whole numbers with gaps would become floats, which spell long codes wrongly.
     values = array.to_pandas(
         date_as_object=False,
         types_mapper=lambda kind: pd.ArrowDtype(kind) if array.null_count and types.is_integer(kind) else None,
     )
-    if values.dtype.kind == "M":
-        return pd.to_datetime(values, utc=True).dt.tz_localize(None).dt.as_unit("us")
-    return values if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biufm" else spelled(values)
+    return (
+        values
+        if values.dtype.kind == "M" or (isinstance(values.dtype, np.dtype) and values.dtype != object)
+        else spelled(values)
+    )

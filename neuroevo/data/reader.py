@@ -11,7 +11,7 @@ import pandas as pd
 
 from neuroevo.data import cells
 from neuroevo.data.arff import read_arff
-from neuroevo.data.cells import DATES, NUMBERS, Reading, TextColumn
+from neuroevo.data.cells import DATES, LOCAL_DAYS, NUMBERS, Notation, Reading, TextColumn
 from neuroevo.data.columns import spelled
 from neuroevo.data.delimited import read_delimited
 from neuroevo.data.parquet import read_parquet
@@ -49,13 +49,15 @@ def read_table(
     merge_levels: bool = True,
     levels: Mapping[str, Sequence[str]] | None = None,
     extras: bool = True,
+    local_days: bool = False,
 ) -> pd.DataFrame:
     """Return the file's table, indexed by line, as numbers, booleans, dates and text (of dtype category).
 
     `expect` names columns that must exist, and so marks the header. `text` names columns to keep as written.
     `levels` gives columns' known levels, such as `encoder.spellings`, and their values come back in that spelling.
     All these names match regardless of case and spaces, and come back as given. Without `extras`, no other column
-    is returned, so that what it holds cannot be an error.
+    is returned, so that what it holds cannot be an error. Times with a zone become UTC; with `local_days`, a column
+    of midnights keeps its days.
     """
     levels = levels or {}
     suffix = (path.with_suffix("") if path.suffix.lower() in OPENERS else path).suffix.lower()
@@ -72,7 +74,7 @@ def read_table(
         if name in columns:
             raise InputError(f"{_header_of(path, sheet)}: two columns are named {name!r}. Rename or remove one.")
         if values.dtype != object and name not in verbatim:
-            columns[name] = values
+            columns[name] = _without_zone(values, local_days) if values.dtype.kind == "M" else values
             continue
         column = TextColumn(path, name, values if values.dtype == object else spelled(values))
         if name in levels:
@@ -82,7 +84,7 @@ def read_table(
         elif position in sheet.nominal and cells.as_booleans(column) is None:
             columns[name] = cells.as_text(column, merge=merge_levels)
         elif sheet.header[position] or any(column.texts):
-            columns[name] = _interpret(column, decimal, date_order, merge_levels)
+            columns[name] = _interpret(column, LOCAL_DAYS if local_days else DATES, decimal, date_order, merge_levels)
     _settle(columns, sheet)
     if sheet.header_line > 1:
         logger.info("%s: the header is on line %d; what is above it is skipped.", path, sheet.header_line)
@@ -105,6 +107,12 @@ def _column_names(path: Path, sheet: Sheet, expect: Sequence[str], named: Sequen
     return header
 
 
+def _without_zone(times: pd.Series, local_days: bool) -> pd.Series:
+    local = times.dt.tz_localize(None)
+    keeps_days = local_days and not (local > local.dt.normalize()).any()
+    return (local if keeps_days or times.dt.tz is None else times.dt.tz_convert(None)).dt.as_unit("us")
+
+
 def _header_of(path: Path, sheet: Sheet) -> str:
     return f"{path}, line {sheet.header_line}" if sheet.header_line else str(path)
 
@@ -119,20 +127,26 @@ def _drop_totals(path: Path, table: pd.DataFrame) -> pd.DataFrame:
         if values.dtype == object:
             proves = cell == "" and (values != "").all()
         else:
-            proves = values.notna().all() if pd.isna(cell) else cell != 0 and np.isclose(values.sum(), cell, rtol=1e-3)
+            proves = values.notna().all() if pd.isna(cell) else _is_sum(cell, values)
         if proves:
             logger.warning("%s, line %d: left out, as it is a row of totals.", path, table.index[-1])
             return rest
     return table
 
 
-def _interpret(column: TextColumn, decimal: str | None, date_order: str | None, merge_levels: bool) -> Any:
+def _is_sum(cell: Any, values: pd.Series) -> bool:
+    return values.dtype.kind in "iuf" and cell != 0 and bool(np.isclose(values.sum(), cell, rtol=1e-3))
+
+
+def _interpret(
+    column: TextColumn, dates: Notation, decimal: str | None, date_order: str | None, merge_levels: bool
+) -> Any:
     """Return the column's values, or a `Reading` if they are numbers or dates."""
     if MISSING.issuperset(filter(None, column.texts)):
         return np.full(len(column.codes), np.nan)
     if (booleans := cells.as_booleans(column)) is not None:
         return booleans
-    reading = cells.read_as(column, DATES, date_order) or cells.read_as(column, NUMBERS, decimal)
+    reading = cells.read_as(column, dates, date_order) or cells.read_as(column, NUMBERS, decimal)
     return reading or cells.as_text(column, merge=merge_levels)
 
 

@@ -6,12 +6,11 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from neuroevo.data.gifts import Events, GiftLog, day_number
+from neuroevo.data.gifts import LOG, Events, GiftLog, day_number
 from neuroevo.data.periods import Window
 from neuroevo.errors import InputError
 
 RECENCY, FREQUENCY, MONEY = "days since last gift", "gifts", "total given"
-LOG = "log of "
 Features = Iterator[tuple[str, np.ndarray]]
 
 

@@ -50,7 +50,7 @@ class Series:
             before, after = calendar.times(known[np.argmax(np.diff(known)) + np.arange(2)].to_numpy())
             raise InputError(
                 f"{path}: most steps of the series have no value, with the longest gap from {before} to {after}. "
-                "Correct a stray time, fill the gaps with 0 if they mean that, or sum the rows by longer periods."
+                "Correct a stray time, write months as 2005-01, fill gaps with 0 if they mean that, or sum the rows."
             )
         rows = rows.reindex(range(known[0], min(rows.index[-1], known[-1] + 10_000) + 1))
         values = rows.pop(columns[1]).to_numpy()[: known[-1] - known[0] + 1]

@@ -136,7 +136,7 @@ def _index_of(positive: Any, classes: np.ndarray) -> int:
 
 
 def _require_complete(values: pd.Series) -> None:
-    if (missing := values.isna().to_numpy()).any():
+    if (missing := (values.isna() | values.isin([""])).to_numpy()).any():
         raise InputError(
             f"{_place(values, int(missing.argmax()))}: the value is missing (NaN). Fill in or drop the row."
         )

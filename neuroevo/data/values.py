@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from datetime import UTC, datetime
+from datetime import datetime
 
 # Missing in any column. The rest are missing only among numbers, dates and booleans: "None" can be a level.
 MISSING = frozenset({"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N", "?"})
@@ -72,10 +72,9 @@ def parse_number(text: str, decimal: str) -> tuple[str, str] | None:
 
 
 def parse_date(text: str, order: str) -> datetime | None:
-    """Return the moment, in UTC if it has a zone. `order`, "dmy" or "mdy", decides the likes of 01/02/2024."""
+    """Return the moment, with any zone. `order`, "dmy" or "mdy", decides the likes of 01/02/2024."""
     try:
-        moment = datetime.fromisoformat(text if _ISO_DAY.match(text) else _as_iso(text, order))
-        return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+        return datetime.fromisoformat(text if _ISO_DAY.match(text) else _as_iso(text, order))
     except (ValueError, OverflowError):
         return None
 

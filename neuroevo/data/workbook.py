@@ -1,6 +1,7 @@
 """Excel workbooks."""
 
 import logging
+import re
 import warnings
 import zipfile
 import zlib
@@ -16,6 +17,7 @@ import pandas as pd
 from neuroevo.data.columns import spell, spelled
 from neuroevo.data.sheet import HEAD_LINES, Request, Sheet, find_header, require_size
 from neuroevo.data.text_file import MAX_BYTES
+from neuroevo.data.values import is_placeholder
 from neuroevo.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -50,7 +52,16 @@ def read_workbook(path: Path, request: Request) -> Sheet:
 
 def _rows(sheet: Any) -> Iterator[tuple[Any, ...]]:
     sheet.reset_dimensions()  # Some programs state them wrongly.
-    return sheet.iter_rows(values_only=True)
+    return (tuple(map(_shown, row)) for row in sheet.iter_rows())
+
+
+def _shown(cell: Any) -> Any:
+    """Return a value as a CSV file of the sheet would hold it: 12% is 12, and a code keeps its leading zeros."""
+    if type(value := cell.value) not in (int, float) or (pattern := cell.number_format) == "General":
+        return value
+    if "%" in pattern and not re.search(r"""["\\] ?%""", pattern):
+        return float(f"{100 * value:.15g}")
+    return f"{value:0{len(pattern)}}" if isinstance(value, int) and re.fullmatch("00+", pattern) else value
 
 
 def _text(row: tuple[Any, ...]) -> list[str]:
@@ -84,6 +95,9 @@ def _table(path: Path, sheet: Any, position: int, request: Request) -> Sheet:
         lines += [line] * bool(filled)
         for i, cell in filled:
             columns.setdefault(i, {})[line] = cell
+    _require_values(
+        path, sheet.title, lines[:1], {i: name for i, name in enumerate(header) if name and i not in columns}
+    )
     used = sorted({*columns, *(i for i, name in enumerate(header) if name)})
     require_size(path, len(used), len(lines))
     index = pd.Index(lines, name="line")
@@ -91,8 +105,25 @@ def _table(path: Path, sheet: Any, position: int, request: Request) -> Sheet:
     return Sheet([header[i] if i < len(header) else "" for i in used], position + 1, cells, ".")
 
 
+def _require_values(path: Path, title: str, lines: list[int], empty: dict[int, str]) -> None:
+    """A program that writes formulas leaves their values out, so that such a column only looks empty."""
+    import openpyxl
+
+    if lines and empty:
+        with closing(openpyxl.load_workbook(path, read_only=True)) as book:
+            formulas = next(book[title].iter_rows(lines[0], lines[0]), ())
+        if names := [name for i, name in empty.items() if i < len(formulas) and formulas[i].data_type == "f"]:
+            logger.warning(
+                "%s: %r holds formulas without values. Open and save the file in a spreadsheet.", path, names[0]
+            )
+
+
 def _column(by_line: dict[int, Any], index: pd.Index, decimal: str) -> pd.Series:
     """A column of one type keeps it. One that mixes types becomes text, and is read as in a CSV file."""
+    typed = {
+        line: cell for line, cell in by_line.items() if not isinstance(cell, str) or not is_placeholder(cell.strip())
+    }
+    by_line = typed if typed and set(map(type, typed.values())) <= {int, float, datetime} else by_line
     types, values = set(map(type, by_line.values())), pd.Series(by_line, dtype=object)
     for dtype, allowed in _TYPES.items():
         if types and types <= allowed:

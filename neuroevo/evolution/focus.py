@@ -14,7 +14,7 @@ def focused(candidate: Candidate, features: int) -> Genes | None:
     """Return the candidate's genes with only its strong inputs, if the others lie on a level floor far below them."""
     strengths = np.mean([_strengths(genome, features) for genome in candidate.genomes], axis=0)
     order = np.argsort(-strengths, kind="stable")
-    ranked = strengths[order] + 1e-3 * strengths.max()
+    ranked = strengths[order] + 1e-3 * strengths.max(initial=0)
     for count in range(min(features // 2, len(candidate.network.inputs) - 1), 0, -1):
         if ranked[count - 1] > _GAP * ranked[count] and ranked[count] < _FLATNESS * np.median(ranked[count:]):
             return candidate.genes | {"inputs": tuple(sorted(order[:count].tolist()))}

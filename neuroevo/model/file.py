@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from neuroevo.archive import read_archive, write_archive
+from neuroevo.archive import checked, read_archive, write_archive
 from neuroevo.data.calendar import Calendar
 from neuroevo.data.encoding import Encoder
 from neuroevo.data.framing import Framing
@@ -20,12 +20,13 @@ from neuroevo.model.spaces import Sense, Spaces
 from neuroevo.model.targeter import Campaign, Targeter
 from neuroevo.network.genome import Genome, Training
 from neuroevo.network.grid import Grid
-from neuroevo.network.invariants import check_agent, check_genome, check_grid
+from neuroevo.network.invariants import check_genome, check_grid
 from neuroevo.network.scaling import Scaling
 
 MODEL_FILE = "model.npz"
 Saved = Model | Targeter | Forecaster | Policy
 
+_READING = {"decimal", "date_order", "merge_levels"}
 _TYPES = (Grid, Network, Genome, Training, Targeter, Window, Campaign, Forecaster, Framing, Calendar)
 _AGENT_TYPES = (Policy, Player, Scaling, Spaces, Sense)
 
@@ -56,24 +57,27 @@ def _content(model: Saved) -> Any:
 
 
 def _build(content: Any) -> Saved:
-    if isinstance(content, Policy):
-        return _checked_policy(content)
-    return _table_model(content) if isinstance(content, dict) else replace(content, core=_table_model(content.core))
-
-
-def _checked_policy(policy: Policy) -> Policy:
-    for player in policy.networks:
-        check_agent(player.genome, player.scaling)
-    return policy.select(policy.selected)
+    """Check all that the kernels and later steps rely on, so that damage shows here and as an error."""
+    if isinstance(content, dict):
+        return _table_model(content)
+    model = content if isinstance(content, Policy) else replace(content, core=_table_model(content.core))
+    if not model.is_consistent():
+        raise ValueError("inconsistent model")
+    return model
 
 
 def _table_model(content: dict[str, Any]) -> Model:
     content |= {"encoder": Encoder.from_json(content["encoder"]), "target": Target.from_json(content["target"])}
-    model = Model(**content)
+    model, classes = checked(Model(**content)), len(checked(content["target"]).classes)
     check_grid(model.grid, model.encoder.levels)
-    outputs = len(model.target.classes) if model.target.problem == "multiclass" else 1
+    outputs = {"multiclass": classes, "binary": classes - 1, "regression": classes + 1}[model.target.problem]
     for genome in (*model.members, *(network.genome for network in model.networks)):
         check_genome(genome, model.grid, outputs)
-    if model.weights.shape != (len(model.members),):
-        raise ValueError("inconsistent ensemble")
+    shapes = [
+        (model.weights, (len(model.members),)),
+        (model.costs, (classes, classes)),
+        (model.offsets, (len(model.networks) + 1, outputs)),
+    ]
+    if any(array is not None and array.shape != shape for array, shape in shapes) or set(model.reading) - _READING:
+        raise ValueError("inconsistent model")
     return model.select(model.selected)

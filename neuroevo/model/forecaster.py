@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
-from neuroevo.data.calendar import Calendar
+from neuroevo.data.calendar import Calendar, Unit
 from neuroevo.data.framing import Framing
 from neuroevo.data.reader import read_table
 from neuroevo.data.series import Series
@@ -45,11 +45,25 @@ class Forecaster:
     def select(self, selection: Selection) -> Forecaster:
         return replace(self, core=self.core.select(selection))
 
+    def is_consistent(self) -> bool:
+        framing, names = self.framing, [name for name in self.columns if isinstance(name, str)]
+        framing.forward(self.errors[:1, :1])
+        is_usable = (
+            framing.lags > 0
+            and len(framing.profile) == framing.season
+            and self.calendar.step > 0
+            and self.calendar.unit in get_args(Unit)
+        )
+        return is_usable and len(names) == 2 + len(framing.extras) and len(self.calendar.times(np.arange(2))) == 2
+
     @property
     def margins(self) -> np.ndarray:
         """For each step ahead, how far 80% of the errors reach. Further ahead is never surer."""
         margins = pd.DataFrame(np.abs(self.errors)).quantile(COVERAGE, interpolation="higher").to_numpy()
-        return np.fmax.accumulate(margins)
+        # The errors are the ensemble's, and a single network's are larger.
+        core = self.core
+        loss = core.validation_loss if core.row is None else core.networks[core.row].validation_loss
+        return np.fmax.accumulate(margins) * max(loss / (core.validation_loss or 1), 1)
 
     def paths(self, series: Series, origins: np.ndarray) -> np.ndarray:
         """Return the forecasts from some origins, and their lower and upper ends: (3, origins, horizon)."""
@@ -77,5 +91,7 @@ class Forecaster:
         return self.forecast(Series.of(table, self.columns, "The table", self.calendar))
 
     def predict_file(self, path: Path, **reading: Any) -> pd.DataFrame:
-        table = read_table(Path(path), expect=self.columns, extras=False, **self.core.reading | reading)
+        table = read_table(
+            Path(path), expect=self.columns, extras=False, local_days=True, **self.core.reading | reading
+        )
         return self.forecast(Series.of(table, self.columns, path, self.calendar))

@@ -12,6 +12,7 @@ from neuroevo.model.program import Curves, Layers, Program
 from neuroevo.model.wiring import output_names
 
 LARGEST = 40
+_UNITS = {"time": ", in seconds since 1970", "weekday": ", from Monday as 0"}
 _DEFINITIONS = {
     "soft(": f"soft(z) = z / sqrt(1 + (z / {CLIP:g})^2)",
     "smooth_relu(": "smooth_relu(z) = z * (1 + z / sqrt(2 + z^2)) / 2",
@@ -55,7 +56,7 @@ def _of_agent(policy: Policy) -> Iterator[str]:
     scaling, layers, inputs = player.scaling, Layers.of(player.genome), list[str]()
     read = np.logical_or.reduce([weights.any(axis=1) for (source, _), weights in layers.links.items() if not source])
     for i, (centre, gain) in enumerate(zip(scaling.centre, scaling.gain, strict=True)):
-        value = f"(input[{i}] - {centre:.4g})".replace("- -", "+ ") if centre else f"input[{i}]"
+        value = f"(input[{i}] {_less(centre, 1 / gain)})" if centre else f"input[{i}]"
         change = f"(input[{i}] - last(input[{i}]))"
         for name, factor, term in [(f"x{i}", gain, value), (f"d{i}", scaling.change_gain[i], change)][
             : player.genome.channels
@@ -77,7 +78,7 @@ def _of_table(model: Model, target: str | None) -> Iterator[str]:
     yield from lines
     for name, total, offset in zip(output_names(model, target), totals, program.offsets, strict=True):
         if model.target.problem == "regression":
-            yield f"{name} = {model.target.mean:.6g} + {model.target.scale:.4g} * ({total})"
+            yield f"{name} = {_exact(model.target.mean, model.target.scale)} + {model.target.scale:.4g} * ({total})"
         else:
             yield f"log odds of {name!r} = {total}" + f" {offset:+.4g}" * bool(offset)
 
@@ -92,10 +93,22 @@ def _input(curve: Curves, unit: int) -> str:
             if value or values[0]
         ]
         return f"by [{feature.name}]: {', '.join([*pairs, f'any other: {values[0]:.4g}'])}{missing}"
-    scaled = f"soft(([{feature.name}] - {feature.scale.centre:.6g}) / {feature.scale.spread:.4g})".replace("- -", "+ ")
-    points = ", ".join(f"{x:.4g}: {y:.4g}" for x, y in zip(unscaled(curve.knots, feature.scale), values, strict=True))
-    terms = [scaled] * (curve.direct and not unit) + [f"curve([{feature.name}]; {points})"] * bool(values.any())
+    name, (centre, spread) = f"[{feature.name}{_UNITS.get(feature.kind, '')}]", feature.scale
+    scaled = f"soft(({name} {_less(centre, spread)}) / {spread:.4g})"
+    points = ", ".join(
+        f"{_exact(x, spread)}: {y:.4g}" for x, y in zip(unscaled(curve.knots, feature.scale), values, strict=True)
+    )
+    terms = [scaled] * (curve.direct and not unit) + [f"curve({name}; {points})"] * bool(values.any())
     return (" + ".join(terms) or "0") + missing
+
+
+def _exact(value: float, spread: float) -> str:
+    """Spell a value to within about a thousandth of `spread`."""
+    return f"{value:.{min(4 + int(np.log10(max(abs(value) / spread, 1))), 17)}g}"
+
+
+def _less(centre: float, spread: float) -> str:
+    return f"{'+' if centre < 0 else '-'} {_exact(abs(centre), spread)}"
 
 
 def unscaled(values: np.ndarray, scale: Scale) -> np.ndarray:

@@ -28,7 +28,7 @@ def explain(model: Model, table: pd.DataFrame) -> pd.DataFrame:
     estimates = _as_columns(model.estimate(matrix))
     picks = np.arange(len(matrix)), 0 if model.target.problem == "regression" else model.choose(estimates)
     typical = np.broadcast_to(np.sign(model.encoder.levels).astype(np.float32), matrix.shape)
-    effects = np.zeros((len(matrix), max(len(columns), REASONS)), np.float32)
+    effects = np.zeros((len(matrix), max(len(columns), REASONS)))
     for index, changed in enumerate(_with_each_replaced(model, matrix, typical)):
         effects[:, index] = (estimates - changed)[picks]
     names, reasons = np.array([*columns, *[""] * REASONS], object), dict[str, np.ndarray]()

@@ -13,6 +13,7 @@ from neuroevo.model.selection import Selection, selected_row
 from neuroevo.model.spaces import Spaces
 from neuroevo.network.agent import Agent
 from neuroevo.network.genome import Genome
+from neuroevo.network.invariants import check_agent
 from neuroevo.network.scaling import Scaling
 
 
@@ -71,6 +72,14 @@ class Policy:
     def network(self) -> Agent:
         """The selected network, as a fitness function gets it."""
         return Agent(self.networks[self.row].genome, self.networks[self.row].scaling)
+
+    def is_consistent(self) -> bool:
+        for player in self.networks:
+            check_agent(player.genome, player.scaling)
+        sizes = {(len(player.genome.inputs), player.genome.widths[-1]) for player in self.networks}
+        if self.spaces is not None:
+            sizes.add((self.spaces.inputs, self.spaces.outputs))
+        return len(sizes) == 1 and (self.spaces is None or self.spaces.is_consistent()) and self.row >= 0
 
     def act(self, observation: Any) -> Any:
         """Return the action for an observation of the environment."""

@@ -41,6 +41,14 @@ class Spaces:
     def outputs(self) -> int:
         return self.low.size if self.kind == "amounts" else sum(self._widths())
 
+    def is_consistent(self) -> bool:
+        positions = [sense.firsts for sense in self.senses if sense.firsts is not None]
+        return (
+            self.low.dtype.kind in "iuf"
+            and self.low.dtype == self.high.dtype
+            and all(p.dtype.kind == "i" for p in positions)
+        )
+
     def flatten(self, observation: Any) -> np.ndarray:
         if len(self.senses) == 1:
             return self.senses[0].read(observation)

@@ -66,6 +66,13 @@ class Targeter:
     def select(self, selection: Selection) -> Targeter:
         return replace(self, core=self.core.select(selection))
 
+    def is_consistent(self) -> bool:
+        campaign, has_columns = self.campaign, [type(name) for name in self.columns] == [str] * 3
+        is_usable = (
+            0 < self.window.typical_days < 1e5 and campaign.seed >= 0 and isinstance(campaign.max_letters, int | None)
+        )
+        return is_usable and has_columns and self.amounts.shape == self.core.target.classes.shape
+
     def expect(self, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """Return each supporter's chance of a response, and that chance times the amount to expect."""
         chances = self.core.predict_proba(logged(rows))
@@ -104,5 +111,7 @@ class Targeter:
                 raise InputError(f"This model also reads {name}. Name their file with --set task.{name}=FILE.")
         changes = {name: options.pop(name) for name in vars(self.campaign) if name in options}
         reading = self.core.reading | options
-        gifts = GiftLog.read(Path(path), self.columns, mailings, attributes, self.core.encoder.spellings, **reading)
-        return replace(self, campaign=replace(self.campaign, **changes)).mailing_list(gifts, end or gifts.span[1])
+        gifts = GiftLog.read(Path(path), self.columns, mailings, attributes, self.core.encoder, **reading)
+        return replace(self, campaign=replace(self.campaign, **changes)).mailing_list(
+            gifts, gifts.end(end, self.window)
+        )

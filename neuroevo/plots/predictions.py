@@ -31,6 +31,8 @@ def plot_response(results: Results, ax: Axes, column: str | None = None) -> None
     curves = {entry["name"]: entry for entry in results.need("inputs") if "means" in entry}
     if (curve := curves.get(column or next(iter(curves), ""))) is None:
         raise InputError(f"There is no response curve for {column!r}. {did_you_mean(str(column), curves)}")
+    if curve["kind"] == "date" and not "1000" < min(curve["values"]) <= max(curve["values"]) < "3000":
+        curve = curve | {"kind": "levels"}  # A placeholder such as 9999-12-31 fits on no axis of dates.
     meaning, lines = _predicted(results, np.array(curve["means"]))
     values = pd.to_datetime(curve["values"], format="ISO8601") if curve["kind"] == "date" else curve["values"]
     for means in lines.values():

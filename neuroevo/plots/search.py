@@ -117,14 +117,14 @@ def plot_comparison(results: Results, ax: Axes) -> None:
         scores = np.array([np.interp(work, run["work"], run.iloc[:, -1]) for run in runs])
         (line,) = ax.plot(work, scores.mean(axis=0), marker="o", markevery=[-1], markersize=4)
         ax.fill_between(work, scores.min(axis=0), scores.max(axis=0), color=line.get_color(), alpha=0.15, lw=0)
-    name(ax, "Mean and range over seeds", WORK, f"{results.summary['metric'].partition(' ')[2]} in the search")
+    name(ax, "Mean and range over seeds", WORK, f"{results.summary['search_metric']} in the search")
     legend(ax, variants)
 
 
 @plot
 def plot_seeds(results: Results, ax: Axes) -> None:
     """Each variant's score with each seed. A grey line joins the runs of one seed."""
-    runs, measure = results.summary["results"], "fitness" if results.is_agent else "loss"
+    runs, measure = results.summary["results"], results.summary["measure"]
     variants = list(dict.fromkeys(run["variant"] for run in runs))
     for seed in {run["seed"] for run in runs}:
         scores = [run[measure] for run in runs if run["seed"] == seed]

@@ -15,7 +15,7 @@ from neuroevo.tasks.autoregression import Autoregression, origins_between, outco
 from neuroevo.tasks.forecasting import Forecasting
 
 _POINTS_SHOWN = 1500
-_LEAST_GAIN = 0.02
+_LEAST_GAIN, _LARGE_GAIN = 0.02, 0.8
 
 
 def baselines(task: Forecasting, series: Series, origins: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
@@ -80,12 +80,15 @@ def _answer(errors: dict[str, np.ndarray], scores: dict[str, Any], chosen: str, 
     rival, (origins, horizon) = min(rivals, key=rmse.__getitem__), errors[chosen].shape
     mean, margin = _mean_with_margin(errors[chosen] ** 2)
     interval = f"95% interval {number(max(mean - margin, 0) ** 0.5)} to {number((mean + margin) ** 0.5)}"
+    interval = interval if np.isfinite(margin) else "too few for an interval"
     ahead = "one step" if horizon == 1 else f"up to {horizon} steps"
     score = (
         f"From {origins:,} unseen origins, {ahead} ahead, the RMSE is "
         f"{number(rmse[chosen])} ({interval}), against {number(rmse[rival])} for the best baseline, {rival}."
     )
     if not any(_beats(errors[name], errors["naive"]) for name in (chosen, *rivals)):
+        if min(rmse[chosen], rmse[rival]) < _LARGE_GAIN * rmse["naive"]:
+            return [score, f"The naive forecast has {number(rmse['naive'])}, but there are too few origins to be sure."]
         return [score, "Nothing beats the naive forecast, which repeats the last value, by more than luck could."]
     if _beats(errors[chosen], errors[rival]):
         return [score, "The networks are clearly better."]

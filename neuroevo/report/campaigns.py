@@ -12,7 +12,8 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from neuroevo.data.rfm import FREQUENCY, LOG, MONEY, RECENCY
+from neuroevo.data.gifts import LOG
+from neuroevo.data.rfm import FREQUENCY, MONEY, RECENCY
 from neuroevo.model.targeter import Campaign, Targeter
 from neuroevo.report.baselines import MAX_ROWS, training_sample
 from neuroevo.report.diagnostics import ranking
@@ -85,7 +86,6 @@ def assess_campaign(
         NOT_UPLIFT,
     ]
     facts = {"scores": scores, "answer": answer, "deciles": _deciles(rules[chosen], test, campaign)}
-    facts["loss"] = own[chosen]["test"]["loss"]
     return Findings(
         core.front,
         facts,

@@ -17,13 +17,17 @@ Summaries = dict[tuple[str, int], dict[str, Any]]
 
 def report_comparison(folder: Folder, summaries: Summaries) -> tuple[pd.DataFrame, dict[str, Any]]:
     first = next(iter(summaries.values()))
-    measure, tested = "fitness" if first["metric"] == "fitness" else "loss", "test" in _chosen(first)
+    tested = _chosen(first).get("test", {})
+    measure = "profit" if "profit" in tested else "fitness" if first["metric"] == "fitness" else "loss"
     runs = pd.DataFrame([_result(*key, summary, measure) for key, summary in summaries.items()])
     table = compare_losses(runs)
-    metric = f"{'test' if tested else 'validation' if measure == 'loss' else 'exact'} {first['metric']}"
+    stage = "test" if tested else "validation" if measure == "loss" else "exact"
+    metric = f"{stage} {first['metric'] if measure == 'loss' else measure}"
     summary = {
         "status": "finished",
         "metric": metric,
+        "measure": measure,
+        "search_metric": first["metric"],
         "comparison": json.loads(table.reset_index().to_json(orient="records", double_precision=15)),
         "verdicts": list(verdicts(table, metric)),
         "results": runs.to_dict("records"),
@@ -34,7 +38,7 @@ def report_comparison(folder: Folder, summaries: Summaries) -> tuple[pd.DataFram
 
 
 def compare_losses(runs: pd.DataFrame) -> pd.DataFrame:
-    """Summarise runs (variant, seed, work, loss or fitness) by variant. Differences are from the first, by seed."""
+    """Summarise runs (variant, seed, work, and a score) by variant. Differences are from the first, by seed."""
     measure = runs.columns[-1]
     losses = runs.pivot(index="seed", columns="variant", values=measure)[runs["variant"].unique()]
     table = pd.DataFrame({"seeds": losses.count(), "work": runs.groupby("variant")["work"].mean()}, losses.columns)
@@ -53,7 +57,7 @@ def verdicts(table: pd.DataFrame, metric: str) -> Iterator[str]:
         if np.isnan(row.difference_low):
             yield f"One seed cannot tell {name} from {first}: {by}, which may be luck. List several under `seeds`."
         elif row.difference_high < 0 or row.difference_low > 0:
-            is_better = (row.difference > 0) == ("fitness" in row)
+            is_better = (row.difference > 0) == ("loss" not in row)
             yield f"{name} is {'better' if is_better else 'worse'} than {first}: {by} ({interval})."
         else:
             seeds = f"as far as {row.seeds:.0f} seeds can tell"
@@ -62,7 +66,7 @@ def verdicts(table: pd.DataFrame, metric: str) -> Iterator[str]:
 
 def _result(variant: str, seed: int, summary: dict[str, Any], measure: str) -> dict[str, Any]:
     chosen = _chosen(summary)
-    value = ({"loss": chosen.get("validation_loss", summary.get("loss"))} | chosen | chosen.get("test", {}))[measure]
+    value = ({"loss": chosen.get("validation_loss")} | chosen | chosen.get("test", {}))[measure]
     return {"variant": variant, "seed": seed, "work": summary["search"]["work"], measure: value}
 
 

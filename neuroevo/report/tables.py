@@ -13,6 +13,7 @@ from neuroevo.report.findings import Findings, number, weights
 from neuroevo.report.scores import loss_interval, score
 from neuroevo.tasks.table import Labelled, Table
 
+_FEWEST_ROWS = 10
 _CALLED = {"ensemble": "the ensemble", "best": "the best network"}
 Scores = dict[str, dict[str, Any]]
 
@@ -52,9 +53,10 @@ def assess_table(
     scores |= rivals
     own, (low, high) = scores[chosen]["test"], map(number, findings.facts["interval"])
     rival = min(rivals, key=lambda name: rivals[name]["test"]["loss"])
+    interval = f"95% interval {low} to {high}" if len(test) >= _FEWEST_ROWS else "too few rows for an interval"
     findings.facts["answer"] = [
-        f"On {len(test):,} unseen rows, {_CALLED[chosen]} has {task.metric} {number(own['loss'])} (95% interval {low} "
-        f"to {high}), against {number(rivals[rival]['test']['loss'])} for the best baseline, {rival}.",
+        f"On {len(test):,} unseen rows, {_CALLED[chosen]} has {task.metric} {number(own['loss'])} ({interval}), "
+        f"against {number(rivals[rival]['test']['loss'])} for the best baseline, {rival}.",
         smallest(model, scores, "loss"),
     ]
     if "cost" in own:

@@ -44,7 +44,7 @@ def _comparison(summary: dict[str, Any]) -> Tabulation:
         return number(row[name]) + ("" if row[f"{name}_low"] is None else f" +/- {row[name] - row[f'{name}_low']:.2g}")
 
     variants = summary["comparison"]
-    measure = "fitness" if "fitness" in variants[0] else "loss"
+    measure = summary["measure"]
     rows = [
         [
             of["variant"],

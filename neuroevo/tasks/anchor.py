@@ -17,16 +17,30 @@ _HALF_LIFE = 0.2
 """As a share of the rows: a row that much older counts half."""
 
 
-def fit_anchor(grid: Grid, names: list[str], season: int, matrix: Floats, targets: np.ndarray) -> Genome:
-    """Return ridge regression that holds back each lag by its square, and heeds the latest rows most."""
+def fit_anchor(
+    grid: Grid, names: list[str], season: int, matrix: Floats, targets: np.ndarray, recency: float
+) -> Genome:
+    """Return ridge regression that holds back each lag by its square.
+
+    It lies a share `recency` of the way from the one that heeds all rows alike to one that heeds the latest most.
+    """
     remoteness = np.array([_remoteness(name, season) for name in names])
     used = np.flatnonzero(remoteness)
     inputs = np.column_stack([np.nan_to_num(matrix[:, used]), np.ones(len(matrix))])
-    weights = 0.5 ** (np.arange(len(matrix))[::-1] / (_HALF_LIFE * len(matrix)))
-    weighted = inputs.T * weights / weights.mean()
-    solution = np.linalg.solve(weighted @ inputs + np.diag([*_PENALTY * remoteness[used] ** 2, 0]), weighted @ targets)
+    fading = 0.5 ** (np.arange(len(matrix))[::-1] / (_HALF_LIFE * len(matrix)))
+    penalties = np.diag([*_PENALTY * remoteness[used] ** 2, 0])
+    even, recent = (
+        np.linalg.solve(weighted @ inputs + penalties, weighted @ targets)
+        for weighted in (inputs.T, inputs.T * fading / fading.mean())
+    )
+    solution = even + recency * (recent - even)
     genome = new_genome(grid, solution[-1:].astype(f32), np.random.default_rng(0), inputs=used)
     return genome.with_arrays([ABSENT * genome.rises, solution[:-1, None].astype(f32), *genome.biases])
+
+
+def recency(even_error: float, recent_error: float) -> float:
+    """Return a half if the two kinds of anchor validate alike, and 0 or 1 if one is a tenth better."""
+    return float(np.clip(0.5 + 5 * (even_error / recent_error - 1), 0, 1)) if recent_error else 0.5
 
 
 def trust(networks_error: float, anchor_error: float) -> float:

@@ -1,13 +1,16 @@
 """Linear autoregression, and its use in choosing how to frame a series."""
 
+import logging
 from itertools import product
 
 import numpy as np
 import pandas as pd
 
-from neuroevo.data.framing import Framing, Predictor, transforms_for
+from neuroevo.data.framing import Framing, Predictor
 from neuroevo.data.series import Series
 from neuroevo.tasks.folds import rolling_folds
+
+log = logging.getLogger(__name__)
 
 MOST_ORIGINS = 400
 _RECENT_STEPS = 5_000
@@ -46,7 +49,9 @@ class Autoregression:
         return np.nan_to_num(inputs[self.columns].to_numpy() - self.means)
 
 
-def choose_framing(series: Series, horizon: int, season: int, lags: int | None, extras: dict[str, int]) -> Framing:
+def choose_framing(
+    series: Series, horizon: int, season: int, lags: int | None, extras: dict[str, int], transforms: list[str]
+) -> Framing:
     """Return the framing under which a linear model does best in backtests. A plainer one gets a little credit."""
     skipped = max(len(series) - _RECENT_STEPS, 0)
     recent = Series(
@@ -56,17 +61,20 @@ def choose_framing(series: Series, horizon: int, season: int, lags: int | None, 
         {n: v[skipped:] for n, v in series.extras.items()},
     )
     reaches = [lags] if lags else [min(reach, len(series) // 8 + 1) for reach in (max(season, 12), max(2 * season, 24))]
-    seasons = [1, season] if 1 < season <= len(series) // 4 else [1]
+    seasons = [1, season] if 1 < season <= len(series) // 2 else [1]
+    if season > max(seasons):
+        log.warning("The training steps hold less than two seasons of %d, so the season is not used.", season)
     # Networks do not extrapolate as a line does. A series that trends has to be put to them as changes, and one that
     # wanders had better be.
     plain = Framing("none", False, seasons[-1], reaches[0]).fitted(recent)
     forms = [True] if _trends(plain.working(recent)) else [False, True]
+    # If some step of the season never has a change, as on opening in the morning, changes would lose that jump.
+    if _phases(recent.values, season) > _phases(np.diff(recent.values, prepend=np.nan), season) and len(seasons) > 1:
+        forms = [False]
     wanders = Autoregression(plain, recent).weights.sum() > _PERSISTENT
     framings = [
         Framing(transform, differenced, cycle, reach, extras)
-        for transform, differenced, cycle, reach in product(
-            transforms_for(series.values), forms, seasons, dict.fromkeys(reaches)
-        )
+        for transform, differenced, cycle, reach in product(transforms, forms, seasons, dict.fromkeys(reaches))
     ]
 
     def penalised(framing: Framing) -> float:
@@ -74,6 +82,10 @@ def choose_framing(series: Series, horizon: int, season: int, lags: int | None, 
         return _backtest(framing, recent, horizon) * (1 + penalty + 0.01 * (framing.lags != reaches[0]))
 
     return min(framings, key=penalised).fitted(series)
+
+
+def _phases(values: np.ndarray, season: int) -> int:
+    return len(np.unique(np.flatnonzero(~np.isnan(values)) % season))
 
 
 def _trends(values: np.ndarray) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from neuroevo.config import ForecastTask, Search
+from neuroevo.data.framing import transforms_for
 from neuroevo.data.series import Series
 from neuroevo.data.target import Target
 from neuroevo.errors import InputError
@@ -14,8 +15,7 @@ from neuroevo.evolution.outcome import Outcome
 from neuroevo.model.fitted import Model
 from neuroevo.model.forecaster import Forecaster
 from neuroevo.network.genome import Genome
-from neuroevo.network.training import predict
-from neuroevo.tasks.anchor import fit_anchor, trust
+from neuroevo.tasks.anchor import fit_anchor, recency, trust
 from neuroevo.tasks.autoregression import MOST_ORIGINS, choose_framing, origins_between, outcomes
 from neuroevo.tasks.table import Labelled, Table
 
@@ -35,7 +35,9 @@ class Forecasting(Table):
                 f"these settings need {needed:,}. Give a longer series, or lower `horizon`, `lags` or `test`."
             )
         extras = {name: 0 if whole.is_known_ahead(name, task.horizon) else task.horizon for name in task.inputs}
-        self.framing = choose_framing(self.past, task.horizon, task.season or whole.calendar.season, task.lags, extras)
+        season, transforms = task.season or whole.calendar.season, transforms_for(whole.values)
+        self.framing = choose_framing(self.past, task.horizon, season, task.lags, extras, transforms)
+        self._recency: float | None = None
         self.rows = self.labelled(self.past)
         target = Target.fit(self.rows.labels, "regression")
         super().__init__(self.rows, target, settings, seed, rolling=True, reading=task.reading())
@@ -46,14 +48,12 @@ class Forecasting(Table):
 
     def model_of(self, outcome: Outcome, *, final: bool) -> Forecaster:
         """No fold has trained on the latest rows, so the final model learns them too."""
-        core, task, folds = self._steady(self.core_of(outcome)), self.task, self.problem.split(0).folds
-        anchors = [self._anchor(self.rows[train]) for train, _ in folds]
-        outputs = [
-            predict(a, core.grid, self.problem.rows, block) for a, (_, block) in zip(anchors, folds, strict=True)
-        ]
-        share = trust(core.validation_loss, self.reported(self.problem.truth(0).loss(np.vstack(outputs))))
-        errors = np.vstack([self._errors_of_fold(core, fold, anchor, share) for fold, anchor in enumerate(anchors)])
-        core = _anchored(self.refit(core, [self.rows]) if final else core, self._anchor(self.rows), share)
+        core, task = self._steady(self.core_of(outcome)), self.task
+        if self._recency is None:
+            self._recency = recency(*(_size(self._validate(core, 0, end)) for end in (0, 1)))
+        share = trust(*(_size(self._validate(core, end, self._recency)) for end in (1, 0)))
+        errors, anchor = self._validate(core, share, self._recency), self._anchor(self.rows, self._recency)
+        core = _anchored(self.refit(core, [self.rows]) if final else core, anchor, share)
         return Forecaster(core, self.framing, self.past.calendar, (task.time, task.target, *task.inputs), errors)
 
     def updated(self, model: Forecaster, series: Series) -> Forecaster:
@@ -64,11 +64,11 @@ class Forecasting(Table):
         share = 1 - core.weights[-1]
         networks = self.refit(replace(core, members=core.members[:-1], weights=core.weights[:-1] / share), [rows])
         errors = np.vstack([model.errors, self._errors(core, series, origins)])
-        return replace(model, core=_anchored(networks, self._anchor(rows), share), errors=errors)
+        return replace(model, core=_anchored(networks, self._anchor(rows, self._recency or 0), share), errors=errors)
 
-    def _anchor(self, rows: Labelled) -> Genome:
+    def _anchor(self, rows: Labelled, recency: float) -> Genome:
         matrix, targets = self.encoder.transform(rows.inputs), self.target.encode(rows.labels)
-        return fit_anchor(self.problem.grid, self.encoder.names, self.framing.season, matrix, targets)
+        return fit_anchor(self.problem.grid, self.encoder.names, self.framing.season, matrix, targets, recency)
 
     def _errors(self, core: Model, series: Series, origins: np.ndarray) -> np.ndarray:
         """Return the transformed errors of forecasts from some origins."""
@@ -79,16 +79,20 @@ class Forecasting(Table):
         """Drop the members that go astray when they feed on themselves. The search has judged them by one step."""
         folds, origins = self.problem.folds, self._origins(0)
         alone = (replace(core, members=(g,), weights=np.ones(1), selected="ensemble") for g in core.members[::folds])
-        errors = np.array([np.nanmean(self._errors(member, self.past, origins) ** 2) ** 0.5 for member in alone])
+        errors = np.array([_size(self._errors(member, self.past, origins)) for member in alone])
         kept = np.repeat(~(errors > _ASTRAY * errors.min()), folds)
         weights = core.weights[kept] * core.weights.sum() / (core.weights[kept].sum() or 1)
         return replace(core, members=tuple(compress(core.members, kept)), weights=weights)
 
-    def _errors_of_fold(self, core: Model, fold: int, anchor: Genome, share: float) -> np.ndarray:
-        """Backtest the ensemble's networks of one fold, on the block of time that they did not train on."""
-        folds = self.problem.folds
-        own = replace(core, members=core.members[fold::folds], weights=folds * core.weights[fold::folds])
-        return self._errors(_anchored(own, anchor, share).select("ensemble"), self.past, self._origins(fold))
+    def _validate(self, core: Model, share: float, recency: float) -> np.ndarray:
+        """Backtest each fold's networks and anchor on the block of time that they did not train on."""
+        folds, errors = self.problem.folds, []
+        for fold, (train, _) in enumerate(self.problem.split(0).folds):
+            own = slice(fold, None if share else 0, folds)
+            networks = replace(core, members=core.members[own], weights=folds * core.weights[own], selected="ensemble")
+            blend = _anchored(networks, self._anchor(self.rows[train], recency), share)
+            errors.append(self._errors(blend, self.past, self._origins(fold)))
+        return np.vstack(errors)
 
     def _origins(self, fold: int) -> np.ndarray:
         steps = self.rows.inputs.index[self.problem.split(0).folds[fold][1]]
@@ -97,3 +101,7 @@ class Forecasting(Table):
 
 def _anchored(core: Model, anchor: Genome, share: float) -> Model:
     return replace(core, members=(*core.members, anchor), weights=np.append(share * core.weights, 1 - share))
+
+
+def _size(errors: np.ndarray) -> float:
+    return float(np.nanmean(np.square(errors)) ** 0.5)

@@ -38,8 +38,8 @@ class Period:
 
 def cut_offs(task: TargetingTask, gifts: GiftLog) -> tuple[date, date, date]:
     """Return the dates as of which to train, to test and to mail. No window overlaps the next, or the log's end."""
-    window, (first, last) = Window.parse(task.window), gifts.span
-    end = task.end or last
+    window = Window.parse(task.window)
+    first, end = gifts.span[0], gifts.end(task.end, window)
     if 2 * window.typical_days > (end - first).days + 3:
         raise InputError(
             f"{task.data} runs from {first} to {end}. That is too short for some history, {task.window} to learn from "
@@ -57,8 +57,6 @@ def cut_offs(task: TargetingTask, gifts: GiftLog) -> tuple[date, date, date]:
             f"The training window ends on {window.end_after(train)}, after the test's cut-off on {test}. "
             f"Set `train_as_of` to {window.cut_off_before(test)} or earlier."
         )
-    if end > window.end_after(last):
-        raise InputError(f"`end` is {end}, more than a window after the last gift on {last}. Correct it.")
     return train, test, end
 
 

@@ -19,13 +19,13 @@ ARFF = r"""% A comment
 @ATTRIBUTE age NUMERIC % years
 @attribute grade {3, 1,
   2}
-@attribute seen date "dd/MM/yyyy"
+@attribute seen date "d/M/yyyy"
 
 @data
 'Zoë \'Z\', Jr', 31.250, 1, 01/02/2024
 % another
 O'Hara,?,2,? % and one after a row
-{0 "a b", 3 '03/04/2024'}
+{0 "a b", 3 '3/4/2024'} % {
 """
 
 
@@ -94,7 +94,7 @@ def test_arff_quotes_comments_dates_and_sparse_rows(tmp_path):
         ("O'Hara,?,", "O'Hara,", "line 12: there are 4 attributes, and 3 values"),
         ("O'Hara,?,", "O'Hara,old,", "line 12, column 'age': 'old' is not a number"),
         ("O'Hara", "'Hara", "line 12: a quoted value does not end"),
-        ("3 '03", "4 '03", "line 13: .* is not the index"),
+        ("3 '3", "4 '3", "line 13: .* is not the index"),
         ("01/02/2024", "01/02/2024, {2}", "line 10: row weights"),
         ("NUMERIC", "relational", "line 4: expected"),
         ("@data", "", "line 10: expected"),
@@ -127,10 +127,17 @@ def test_parquet_types_become_the_readers(tmp_path):
         "on": [True, None],
         "list": [[1], None],
     }
-    pd.DataFrame(table).to_parquet(tmp_path / "t.parquet")
+    pd.DataFrame(table).assign(n=[1, 2]).reindex([0, 1, 2]).to_parquet(tmp_path / "t.parquet")
     found = read_table(tmp_path / "t.parquet", text=["id"])
-    assert found.iloc[0].tolist() == [datetime(2024, 1, 1), datetime(2024, 1, 1), 1.25, str(2**60 + 1), True, "[1]"]
-    assert found.iloc[1].isna().all()
+    assert found.iloc[0, :-1].tolist() == [
+        datetime(2024, 1, 1),
+        datetime(2024, 1, 1),
+        1.25,
+        str(2**60 + 1),
+        True,
+        "[1]",
+    ]
+    assert len(found) == 2 and found.iloc[1, :-1].isna().all()
 
 
 def test_a_missing_extra_names_its_command(tmp_path, monkeypatch):
@@ -165,3 +172,18 @@ def test_damage_gives_a_table_or_one_message(samples, name, place, lost, noise):
         assert "left" in read_table(path, expect=["left"])
     except InputError as error:
         assert str(path) in str(error)
+
+
+def test_a_workbook_gives_what_its_cells_show(tmp_path, caplog):
+    book = openpyxl.Workbook()
+    for row in [
+        ("share", "code", "x", "comma", "twice"),
+        (0.12, 2134, 1.234, "1,5", "=A2*2"),
+        (0.075, 90210, "NA", "2,5"),
+    ]:
+        book.active.append(row)
+    for row in (2, 3):
+        book.active.cell(row, 1).number_format, book.active.cell(row, 2).number_format = "0.0%", "00000"
+    book.save(tmp_path / "t.xlsx")
+    table = read_table(tmp_path / "t.xlsx", text=["code"])
+    assert table.iloc[0, :4].tolist() == [12, "02134", 1.234, 1.5] and "'twice' holds formulas" in caplog.text

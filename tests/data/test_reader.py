@@ -183,7 +183,7 @@ def test_refusals(read, content, message):
 def test_files_that_cannot_be_read(read, tmp_path, monkeypatch):
     with pytest.raises(InputError, match="No such file"):
         read_table(tmp_path / "absent.csv")
-    with pytest.raises(InputError, match="Save the table as .xlsx or CSV"):
+    with pytest.raises(InputError, match=r"Save the table as \.xlsx or CSV"):
         read("PK", "table.xls")
     monkeypatch.setattr("neuroevo.data.text_file.MAX_BYTES", 10)
     monkeypatch.setattr("neuroevo.data.text_file._TRUSTED_BYTES", 5)

@@ -32,7 +32,7 @@ def table(customers):
     words = np.array(["late", "Refund", "thanks", "again", "parcel", "broken", "great"])
     return customers.drop(columns=["spend", "left"]).assign(
         joined=customers["joined"] + pd.to_timedelta(rng.integers(0, 24, rows), "h"),
-        note=[" ".join(rng.choice(words, 4)) + "!" for _ in range(rows)],
+        note=[" ".join(rng.choice(words, 4)) + "\u2014\u201clate\u201d" * (rng.random() < 0.3) for _ in range(rows)],
         **{name: rng.choice(NASTY, rows) for name in NASTY[:5]},
         prediction=rng.normal(size=rows),
     )

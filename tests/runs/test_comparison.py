@@ -34,7 +34,7 @@ def test_every_combination_runs_on_shared_splits_and_resumes(cli, comparison, tm
     whole, resumed = run(comparison, tmp_path / "whole"), resume(tmp_path / "cut")
     assert whole.summary == resumed.summary
     assert (whole.table.difference > 0.1).tolist() == [False, True]
-    assert {"comparison.csv", "plots", "runs"} <= {path.name for path in whole.folder.iterdir()}
+    assert {"comparison.csv", "runs"} <= {path.name for path in whole.folder.iterdir()}
     assert whole.summary["verdicts"][0] in cli("status", "whole").stdout
 
     def constant(name):

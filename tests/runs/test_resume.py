@@ -90,7 +90,10 @@ def test_the_hash_seed_changes_nothing(experiment, customers, tmp_path):
     assert_same_run(tmp_path / "1", tmp_path / "2", customers)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda number: number.name)
+SIGNALS = [signal.SIGINT, *(pytest.param(n, marks=pytest.mark.slow) for n in (signal.SIGTERM, signal.SIGKILL))]
+
+
+@pytest.mark.parametrize("number", SIGNALS, ids=lambda number: number.name)
 def test_a_signal_leaves_a_model_a_run_to_resume_and_no_process(cli, experiment, customers, tmp_path, number):
     folder = tmp_path / "run"
     with started("run", experiment, "--out", folder, *LONG, start_new_session=True) as process:
@@ -132,6 +135,7 @@ def test_a_disk_that_fills_gives_one_error_and_leaves_the_checkpoint_whole(exper
     assert_same_run(run(experiment, tmp_path / "whole").folder, folder, customers)
 
 
+@pytest.mark.slow
 def test_on_a_terminal_a_bar_shows_time_loss_and_size(experiment, tmp_path):
     script = "import pty, sys; pty.spawn(sys.argv[1:])"
     command = [
@@ -153,7 +157,8 @@ def test_on_a_terminal_a_bar_shows_time_loss_and_size(experiment, tmp_path):
     assert "━" in shown and " left, best log loss " in shown and " at size " in shown
 
 
-@pytest.mark.parametrize("kills", [3, pytest.param(12, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("kills", [12])
 def test_kills_at_random_moments_change_nothing(project, experiment, kills):
     command = [sys.executable, project / "experiments/benchmarks/kills.py", experiment, str(kills), f"--work={kills}"]
     done = subprocess.run(command, capture_output=True, text=True)

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from neuroevo import InputError, load, run
-from neuroevo.data.framing import Framing
+from neuroevo.data.framing import Framing, transforms_for
+from neuroevo.data.reader import read_table
 from neuroevo.data.series import Series
 from neuroevo.model.predictions import predict_file
 from neuroevo.tasks.autoregression import Autoregression, choose_framing
@@ -84,7 +85,7 @@ def test_a_forecast_knows_nothing_after_its_origin(differenced):
 
 def test_the_framing_is_chosen_by_backtests():
     def chosen(values):
-        framing = choose_framing(series(MONTHS, values), 6, 12, None, {})
+        framing = choose_framing(series(MONTHS, values), 6, 12, None, {}, transforms_for(values))
         return framing.transform, framing.differenced, framing.season
 
     assert chosen(NOISE)[:2] == ("none", False)
@@ -145,3 +146,27 @@ def test_plain_and_short_series_work(tmp_path, values, task):
 def test_too_short_a_series_is_refused(tmp_path):
     with pytest.raises(InputError, match="lower `horizon`"):
         forecast(tmp_path, pd.DataFrame({"t": range(50), "y": NOISE[:50]}), horizon=24)
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        pd.date_range("2020-01-06", periods=60, freq=pd.offsets.CustomBusinessDay(weekmask="1111110")),
+        pd.date_range("2005-01-01", periods=60, freq="30D"),
+        pd.date_range("2005-01-01", periods=60, freq="MS", tz="Europe/London"),
+        pd.date_range("2021-03-01", periods=60, freq="B", tz="Europe/Berlin"),
+    ],
+)
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_days_keep_their_own_calendar(tmp_path, times, suffix):
+    getattr(pd.DataFrame({"t": times[:50], "y": NOISE[:50]}), f"to_{suffix}")(
+        path := tmp_path / f"s.{suffix}", index=False
+    )
+    found = Series.of(read_table(path, local_days=True), ["t", "y"], path)
+    assert (found.times(np.arange(60)) == times.tz_localize(None)).all()
+
+
+@pytest.mark.slow
+def test_a_short_seasonal_series_with_a_late_zero_keeps_its_season(tmp_path):
+    result = forecast(tmp_path, pd.DataFrame({"t": MONTHS[:48], "y": np.append(SEASONAL[:47], 0)}), 0.1, horizon=3)
+    assert result.model.framing.season == 12

@@ -104,7 +104,7 @@ def test_the_cap_takes_the_best_and_breaks_ties_by_id():
         ("train_as_of=2010-01-01", "nothing to learn"),
         ("window=3 years", "too short"),
         ("window=3", "a span such as"),
-        ("end=2026-01-01", "more than a window after the last gift"),
+        ("end=2026-01-01", "but the gifts run from"),
         ("amount=date", "named twice"),
     ],
 )
@@ -139,3 +139,11 @@ def test_from_a_log_to_a_list(project, tmp_path):
     assert again["mail"].equals(letters["mail"])
     resume(tmp_path / "out", ["task.max_letters=100"])
     assert pd.read_csv(tmp_path / "out/mailing_list.csv")["mail"].sum() == 100
+
+
+def test_a_stray_late_gift_does_not_become_the_end(tmp_path):
+    rows = "".join(f"{i % 50},{day.date()},5\n" for i, day in enumerate(pd.date_range("2022-01-01", "2022-12-31")))
+    log = read(tmp_path, f"donor,date,amount\n{rows}007,2023-03-15,5\n")
+    with pytest.raises(InputError, match="goes quiet after 2022-12-31"):
+        log.end(None, QUARTER)
+    assert log.end(date(2022, 12, 31), QUARTER) == date(2022, 12, 31)

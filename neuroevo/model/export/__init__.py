@@ -62,6 +62,7 @@ def _probe(program: Program) -> tuple[pd.DataFrame, np.ndarray]:
     for feature in program.features:
         if program.columns[feature.column] == "text":
             words = [level for other in program.features if other.column == feature.column for level in other.levels]
+            words += [f"\u201c{word}\u201d, un{word}" for word in words if feature.kind == "word"]
             columns[feature.column] = pd.Series(
                 rng.choice(np.array([*words, "a new one", None], object), _PROBES), dtype=object
             )
@@ -70,7 +71,7 @@ def _probe(program: Program) -> tuple[pd.DataFrame, np.ndarray]:
             scale = recipe.scale if feature.kind == "number" else recipe.scales["time"]
             values = np.where(rng.random(_PROBES) < 0.1, np.nan, unscaled(rng.uniform(-2, 2, _PROBES), scale))
             columns[feature.column] = values if feature.kind == "number" else pd.to_datetime(values.round(), unit="s")
-    table = pd.DataFrame(columns, range(_PROBES))
+    table = pd.DataFrame(columns or {"rows": 0.0}, range(_PROBES))
     return table, model.estimate(model.encoder.transform(table, columns))
 
 

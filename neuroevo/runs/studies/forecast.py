@@ -21,7 +21,7 @@ class ForecastStudy:
         if len(set(columns)) < len(columns):
             raise InputError("A column is named twice among `time`, `target` and `inputs`. Name each once.")
         self.series = Series.of(
-            read_table(task.data, expect=columns, extras=False, **task.reading()), columns, task.data
+            read_table(task.data, expect=columns, extras=False, local_days=True, **task.reading()), columns, task.data
         )
         self.task = Forecasting(self.series, task, experiment.search, experiment.seed)
         framing, past = self.task.framing, len(self.task.past)
