@@ -2,18 +2,19 @@
 
 import logging
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from neuroevo.data.columns import Kind, kind_of
-from neuroevo.data.features import Category, Date, Flag, Number, Recipe, Scale, Words, fit_levels
+from neuroevo.data.features import CLIP, Category, Date, Flag, Number, Recipe, Scale, Words, fit_levels
 from neuroevo.errors import InputError, did_you_mean
 
 logger = logging.getLogger(__name__)
 
+_NO_CLIP = 1024.0
 # A kind that is not here is left out.
 _FIT: dict[str, Callable[[pd.Series], Recipe]] = {
     "number": Number.fit,
@@ -30,7 +31,7 @@ _TO_JSON: dict[str, Callable[[Any], Any]] = {
 }
 _FROM_JSON: dict[str, Callable[[Any], Any]] = {
     "levels": lambda levels: tuple(map(str, levels)),
-    "scale": lambda scale: Scale(float(scale["centre"]), float(scale["spread"])),
+    "scale": lambda scale: Scale(float(scale["centre"]), float(scale["spread"]), float(scale.get("clip", CLIP))),
     "scales": lambda scales: {str(scale["of"]): _FROM_JSON["scale"](scale) for scale in scales},
 }
 
@@ -58,6 +59,12 @@ class Encoder:
         if left_out := [f"{name!r} ({kind})" for name, kind in kinds.items() if name not in recipes]:
             logger.info("Left out of the inputs: %s.", ", ".join(left_out))
         return cls(kinds, recipes)
+
+    def unclipped(self) -> Self:
+        """Return the encoder whose numbers are only standardised."""
+        numbers = {name: recipe for name, recipe in self.recipes.items() if isinstance(recipe, Number)}
+        straight = {name: Number(recipe.scale._replace(clip=_NO_CLIP)) for name, recipe in numbers.items()}
+        return replace(self, recipes=self.recipes | straight)
 
     @property
     def columns(self) -> list[str]:

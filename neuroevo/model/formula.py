@@ -17,7 +17,7 @@ _DEFINITIONS = {
     "soft(": f"soft(z) = z / sqrt(1 + (z / {CLIP:g})^2)",
     "smooth_relu(": "smooth_relu(z) = z * (1 + z / sqrt(2 + z^2)) / 2",
     "squash(": "squash(z) = z / sqrt(1 + z^2)",
-    "curve(": "curve: straight from point to point in soft(...), and level past its ends",
+    "curve(": "curve: straight from point to point in the scaled input, and level past its ends",
 }
 
 
@@ -93,8 +93,8 @@ def _input(curve: Curves, unit: int) -> str:
             if value or values[0]
         ]
         return f"by [{feature.name}]: {', '.join([*pairs, f'any other: {values[0]:.4g}'])}{missing}"
-    name, (centre, spread) = f"[{feature.name}{_UNITS.get(feature.kind, '')}]", feature.scale
-    scaled = f"soft(({name} {_less(centre, spread)}) / {spread:.4g})"
+    name, (centre, spread, clip) = f"[{feature.name}{_UNITS.get(feature.kind, '')}]", feature.scale
+    scaled = f"{'soft' * (clip == CLIP)}(({name} {_less(centre, spread)}) / {spread:.4g})"
     points = ", ".join(
         f"{_exact(x, spread)}: {y:.4g}" for x, y in zip(unscaled(curve.knots, feature.scale), values, strict=True)
     )
@@ -114,4 +114,4 @@ def _less(centre: float, spread: float) -> str:
 def unscaled(values: np.ndarray, scale: Scale) -> np.ndarray:
     """Return scaled values in their column's own units."""
     values = values.astype(float)
-    return scale.centre + scale.spread * values / np.sqrt(np.maximum(1 - np.square(values / CLIP), 1e-12))
+    return scale.centre + scale.spread * values / np.sqrt(np.maximum(1 - np.square(values / scale.clip), 1e-12))

@@ -83,6 +83,8 @@ class Table:
         self.target, self.settings, self.seed, self.reading = target, settings, seed, reading or {}
         self.metric = "RMSE" if target.problem == "regression" else "log loss"
         self.encoder = Encoder.fit(rows.inputs, categorical=categorical)
+        if rolling:  # A prediction is fed back as an input, and a bend between the two would compound.
+            self.encoder = self.encoder.unclipped()
         matrix, labels = self.encoder.transform(rows.inputs), target.encode(rows.labels)
         for column in () if rolling else giveaways(matrix, self.encoder, labels, target):
             log.warning(

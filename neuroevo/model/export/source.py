@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from neuroevo.data.features import CLIP
 from neuroevo.model.policy import Policy
 from neuroevo.model.program import Layers, Program
 
@@ -22,7 +21,7 @@ def render(language: str, subject: Program | Policy, **helpers: Callable[..., An
     templates = Environment(
         loader=loader, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True, undefined=StrictUndefined
     )
-    templates.globals |= helpers | {"CLIP": CLIP}
+    templates.globals |= helpers
     if isinstance(subject, Program):
         facts = {"model": subject.model, "target": subject.model.target, "features": subject.features}
         return templates.get_template(f"table.{language}.jinja").render(facts, program=subject).encode()

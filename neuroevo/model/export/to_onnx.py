@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from neuroevo.data.columns import as_numbers, as_seconds, spell
-from neuroevo.data.features import CLIP, DAY
+from neuroevo.data.features import DAY
 from neuroevo.errors import InputError
 from neuroevo.model.export.graph import Graph, Value
 from neuroevo.model.policy import Policy
@@ -86,7 +86,7 @@ def _feature(feature: Feature, column: Value) -> Value:
             .cast(f32)
             .unless((x - x).op("IsNaN"), np.nan)
         )
-        x = z / ((part := z / CLIP) * part + 1).op("Sqrt")
+        x = z / ((part := z / feature.scale.clip) * part + 1).op("Sqrt")
     return x.cast(f32).indexed("Unsqueeze", [1])
 
 
