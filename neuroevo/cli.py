@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs, so that `--help` and `status` start at once."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -176,6 +178,9 @@ def _search(start: Callable[..., Any], *arguments: Any) -> None:
 def main() -> None:
     # OpenBLAS starts a thread for every core as it loads, and every process here is held to one.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Most objects here are modules, and looking through them for garbage, also at exit, takes half a second.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except (InputError, RunError) as error:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib.util import find_spec
 
 
 class InputError(ValueError):
@@ -23,3 +24,9 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
         return f"Did you mean {by_folded[near[0]]!r}?"
     shown = list(by_folded.values())
     return f"Choose from {', '.join(map(repr, shown[:12]))}{', ...' if len(shown) > 12 else '.'}"
+
+
+def require_extra(module: str, extra: str, purpose: str) -> None:
+    """Raise an `InputError` that names the command to install with, unless the module is there."""
+    if find_spec(module) is None:
+        raise InputError(f"{purpose} needs {module}. Install the extra: pip install '.[{extra}]' in the project.")

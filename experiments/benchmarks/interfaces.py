@@ -34,7 +34,7 @@ def watched(command: list[object], until: Path | None = None, **variables: str) 
     began, process, peak, seen = time.time(), psutil.Popen([sys.executable, *map(str, command)], **quiet), 0, None
     while True:
         with suppress(psutil.TimeoutExpired):
-            if process.wait(0.002 if time.time() < began + 2 else 0.25):
+            if process.wait(2 if time.time() < began + 1 else 0.5):
                 raise RuntimeError(f"{command} failed")
             return (seen or time.time()) - began, peak / 1e6
         seen = seen or (until.stat().st_mtime if until and until.exists() else None)
@@ -53,6 +53,10 @@ def timed(action: Callable[..., object], *arguments: object) -> tuple[float, flo
     return time.perf_counter() - began, 0
 
 
+def quietly(command: list[str]) -> None:
+    subprocess.run([sys.executable, *command], capture_output=True, check=True)
+
+
 def made_up(rows: int, columns: int = 50, levels: int = 12) -> pd.DataFrame:
     """A tenth of the columns are categories. The table is also written to table.csv."""
     rng = np.random.default_rng(rows)
@@ -60,7 +64,7 @@ def made_up(rows: int, columns: int = 50, levels: int = 12) -> pd.DataFrame:
     for name in table.columns[9::10]:
         table[name] = pd.Categorical.from_codes(rng.integers(levels, size=rows), [f"level {i}" for i in range(levels)])
     signal = table["x0"] * table["x1"] + np.sin(2 * table["x2"]) + table["x9"].cat.codes % 2
-    table["y"] = np.where(signal + rng.normal(size=rows) > 0.5, "yes", "no")
+    table = table.copy().assign(y=np.where(signal + rng.normal(size=rows) > 0.5, "yes", "no"))
     csv.write_csv(Table.from_pandas(table), "table.csv", csv.WriteOptions(quoting_style="none"))
     return table
 
@@ -84,7 +88,7 @@ def start_up() -> Rows:
         "CLI predict": ["-m", "neuroevo", "predict", "run", "table.csv"],
     }
     for name, command in commands.items():
-        yield name, "1,000 x 20", np.median([watched(command)[0] for _ in range(5)]), 0
+        yield name, "1,000 x 20", np.median([timed(quietly, command)[0] for _ in range(5)]), 0
     yield "CLI report", "1,000 x 20", *cli("report", "run")
     for kind in ("onnx", "python", "c"):
         yield (
@@ -103,7 +107,7 @@ def tables() -> Rows:
         yield "CLI fit, to the end", size, time.time() - began, 0
         yield "CLI report", size, *cli("report", out)
         yield "CLI predict", size, *cli("predict", out, "table.csv", "--out=predictions.csv")
-        yield "CLI predict --explain, compact", size, *cli("predict", out, "table.csv", "--explain", "--select=compact")
+        yield "CLI predict --explain, smallest", size, *cli("predict", out, "table.csv", "--explain", "--select=0")
         yield "Python read CSV", size, *timed(read_table, Path("table.csv"))
         model = neuroevo.NeuroEvoClassifier(work_budget=4, n_jobs=2, random_state=0)
         yield "Python fit", size, *timed(model.fit, table.drop(columns="y"), table["y"])

@@ -1,7 +1,6 @@
 """Parquet files."""
 
 import logging
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +9,13 @@ import pandas as pd
 
 from neuroevo.data.columns import spelled
 from neuroevo.data.sheet import Request, Sheet, require_size
-from neuroevo.errors import InputError
+from neuroevo.errors import InputError, require_extra
 
 logger = logging.getLogger(__name__)
 
 
 def read_parquet(path: Path, request: Request) -> Sheet:
-    if find_spec("pyarrow") is None:
-        raise InputError(
-            f"{path}: reading Parquet needs pyarrow. Install the extra: pip install '.[parquet]' in the project."
-        )
+    require_extra("pyarrow", "parquet", f"Reading {path}")
     import pyarrow.parquet
 
     try:

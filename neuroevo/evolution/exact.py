@@ -51,7 +51,7 @@ def few_inputs(breeder: Breeder) -> Proposal:
     """A narrow network on the few inputs that one of the front leans on most."""
     parent, space, rng = breeder.pick(breeder.era.front or breeder.era.population).network, breeder.space, breeder.rng
     count = int(Scale(1, 9).draw(rng))
-    inputs = np.sort(parent.inputs[np.argsort(-operators.input_strengths(parent), kind="stable")[:count]])
+    inputs = np.sort(parent.inputs[np.argsort(-operators.input_outflows(parent), kind="stable")[:count]])
     genes = space.draw(_NARROW, rng) | {"depth": 1, "width": Scale(1.5, 4 + 2 * count).draw(rng)}
     genes |= {"activation": breeder.pick(("tanh", "smooth_relu")), "rate": Scale(0.01, 0.05).draw(rng)}
     # The less noise there is, the longer it pays to train.

@@ -3,29 +3,18 @@
 import numpy as np
 
 from neuroevo.evolution.jobs import Candidate
-from neuroevo.evolution.operators import outflow
 from neuroevo.evolution.space import Genes
-from neuroevo.network.genome import Genome, dense
+from neuroevo.network.strength import input_strengths
 
 _GAP, _FLATNESS = 4.0, 3.0
 
 
 def focused(candidate: Candidate, features: int) -> Genes | None:
     """Return the candidate's genes with only its strong inputs, if the others lie on a level floor far below them."""
-    strengths = np.mean([_strengths(genome, features) for genome in candidate.genomes], axis=0)
+    strengths = np.mean([input_strengths(genome, features) for genome in candidate.genomes], axis=0)
     order = np.argsort(-strengths, kind="stable")
     ranked = strengths[order] + 1e-3 * strengths.max(initial=0)
     for count in range(min(features // 2, len(candidate.network.inputs) - 1), 0, -1):
         if ranked[count - 1] > _GAP * ranked[count] and ranked[count] < _FLATNESS * np.median(ranked[count:]):
             return candidate.genes | {"inputs": tuple(sorted(order[:count].tolist()))}
     return None
-
-
-def _strengths(genome: Genome, features: int) -> np.ndarray:
-    """Return about the variance that each feature sends into the network."""
-    strengths = np.zeros(features)
-    if len(genome.inputs):
-        climbs = np.add.reduceat(np.abs(dense(genome.rises)), np.searchsorted(genome.features, genome.inputs))
-        variances = np.square(climbs) / 12 + np.eye(genome.channels)[0]
-        strengths[genome.inputs] = np.sum(variances * outflow(genome, 0).reshape(variances.shape), axis=1)
-    return strengths

@@ -9,6 +9,7 @@ from numpy.random import Generator
 from neuroevo.network.compiled import Floats, f32
 from neuroevo.network.genome import ABSENT, Genome, Link, dense, flat_curves, live, random_weights
 from neuroevo.network.grid import Grid
+from neuroevo.network.strength import outflow
 from neuroevo.network.surgery import drop_layer, keep_inputs, keep_units
 
 Operator = Callable[[Genome, Grid, Generator], Genome]
@@ -115,7 +116,7 @@ def remove_connections(genome: Genome, grid: Grid, rng: Generator) -> Genome:
 
 def remove_inputs(genome: Genome, grid: Grid, rng: Generator) -> Genome:
     """Stop reading the features that weigh least."""
-    return keep_inputs(genome, _strongest(input_strengths(genome), rng))
+    return keep_inputs(genome, _strongest(input_outflows(genome), rng))
 
 
 def change_activation(genome: Genome, grid: Grid, rng: Generator) -> Genome:
@@ -145,13 +146,8 @@ def same_shape(genome: Genome, other: Genome) -> bool:
     return alike and genome.channels == other.channels and np.array_equal(genome.cells, other.cells)
 
 
-def input_strengths(genome: Genome) -> Floats:
+def input_outflows(genome: Genome) -> Floats:
     return outflow(genome, 0).reshape(-1, genome.channels).sum(axis=1)
-
-
-def outflow(genome: Genome, layer: int) -> Floats:
-    """Return the summed squares of the weights out of each unit of a layer."""
-    return np.sum([np.square(dense(w)).sum(axis=1) for (source, _), w in genome.links.items() if source == layer], 0)
 
 
 def _strongest(strengths: Floats, rng: Generator) -> np.ndarray:

@@ -125,6 +125,7 @@ ARCHETYPES: tuple[Genes, ...] = tuple(
 )
 """Five unlike networks that found the first era, so that no search depends on lucky first draws."""
 
+_WIDE, _FIRST_LAYER = 256, 60_000
 _MIN_STEPS = 40
 _USUAL_ROWS = 2000
 """`epochs` are those of a table of this many rows. One four times as long gets half as many."""
@@ -172,7 +173,7 @@ class Space:
 
     def build(self, genes: Genes, rng: Generator) -> Genome:
         """The gene `inputs`, which is never drawn or mutated, names the features to read if not all."""
-        low, high = self.settings.hidden_layers
+        genes, (low, high) = self._slimmed(genes), self.settings.hidden_layers
         depth = min(max(genes["depth"], low), high)
         width = padded(round(genes["width"]) - 7) if genes["width"] > 12 else max(1, round(genes["width"]))
         return new_genome(
@@ -187,6 +188,18 @@ class Space:
             skip=genes["skip"],
             training=self.training(genes),
         )
+
+    def _slimmed(self, genes: Genes) -> Genes:
+        """On a very wide table, the first layer and the curves would fill the memory and learn the rows by heart."""
+        if (features := len(genes.get("inputs") or range(self.grid.features))) <= _WIDE:
+            return genes
+        channels = min(genes["channels"], max(4 * _WIDE // features, 1))
+        width, bins = max(_FIRST_LAYER / (features * channels), 4), _FIRST_LAYER / (8 * features)
+        return genes | {
+            "channels": channels,
+            "width": min(genes["width"], width),
+            "bins": min(genes["bins"], bins * (bins >= 3)),
+        }
 
     def training(self, genes: Genes) -> Training:
         batch = min(genes["batch"], padded(self.rows, 4))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -14,11 +15,12 @@ from neuroevo.data.target import Target
 from neuroevo.errors import InputError
 from neuroevo.model.selection import Selection, selected_row
 from neuroevo.network.genome import Genome
-from neuroevo.network.grid import Grid
+from neuroevo.network.grid import Grid, Rows
+from neuroevo.network.layout import Layout
 from neuroevo.network.loss import expected
-from neuroevo.network.training import predict
+from neuroevo.network.training import run
 
-_ROWS_AT_ONCE = 1 << 16
+ROWS_AT_ONCE = 1 << 13
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,15 +107,23 @@ class Model:
 
     def estimate(self, matrix: np.ndarray) -> np.ndarray:
         """Return the amounts, or the chances of the classes, for rows that `encoder` has transformed."""
-        outputs = np.zeros((len(matrix), self.networks[0].genome.widths[-1]))
-        outputs += self.offset
-        for start in range(0, len(matrix), _ROWS_AT_ONCE):
-            rows = self.grid.locate(matrix[start : start + _ROWS_AT_ONCE])
-            for genome, weight in self.parts:
-                outputs[start : start + _ROWS_AT_ONCE] += np.float64(weight) * predict(genome, self.grid, rows)
-        if self.target.problem == "regression":
-            return self.target.mean + self.target.scale * outputs[:, 0]
-        return expected(np.pad(outputs, ((0, 0), (int(self.target.problem == "binary"), 0))), classes=True)
+        estimator, starts = self.estimator(), range(0, max(len(matrix), 1), ROWS_AT_ONCE)
+        return np.concatenate([estimator(self.grid.locate(matrix[start : start + ROWS_AT_ONCE])) for start in starts])
+
+    def estimator(self, batch: int = 64) -> Callable[[Rows], np.ndarray]:
+        """Lay the selected networks out, and return `estimate` for rows that the grid has located."""
+        layouts = [(Layout(genome, self.grid, batch), np.float64(weight)) for genome, weight in self.parts]
+
+        def estimate(rows: Rows) -> np.ndarray:
+            numbers = np.arange(len(rows.values))
+            outputs = np.zeros((len(numbers), self.networks[0].genome.widths[-1])) + self.offset
+            for layout, weight in layouts:
+                outputs += weight * run(layout, rows, numbers)
+            if self.target.problem == "regression":
+                return self.target.mean + self.target.scale * outputs[:, 0]
+            return expected(np.pad(outputs, ((0, 0), (int(self.target.problem == "binary"), 0))), classes=True)
+
+        return estimate
 
     def decide(self, estimates: np.ndarray) -> np.ndarray:
         """Return the predictions that follow from `estimate`'s."""

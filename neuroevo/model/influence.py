@@ -1,6 +1,6 @@
 """Which inputs move a model's predictions, found by replacing one column at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -8,12 +8,13 @@ import pandas as pd
 
 from neuroevo.data.columns import as_levels, as_numbers, as_seconds
 from neuroevo.data.features import Date, Number
-from neuroevo.model.fitted import Model
+from neuroevo.model.fitted import ROWS_AT_ONCE, Model
 from neuroevo.network.cost import predict_work
+from neuroevo.network.grid import Rows
+from neuroevo.network.strength import input_strengths
 
-REASONS, MOST_CURVES = 3, 12
-_CELLS_AT_ONCE = 1 << 22
-_WORK, _ROWS = 0.3, (24, 1000)
+REASONS, MOST_CURVES, MOST_COLUMNS = 3, 12, 100
+_WORK, _ROWS = 0.3, (16, 1000)
 """A sensitivity analysis takes as many rows as this work allows, within these bounds."""
 _POINTS, _LEVELS = 17, 8
 
@@ -24,16 +25,17 @@ def explain(model: Model, table: pd.DataFrame) -> pd.DataFrame:
     An effect is the prediction less what it would be with that input at its mean or commonest level. For classes it is
     the change in the chance of the predicted one.
     """
-    matrix, columns = model.encoder.transform(table, model.columns), model.columns
-    estimates = _as_columns(model.estimate(matrix))
-    picks = np.arange(len(matrix)), 0 if model.target.problem == "regression" else model.choose(estimates)
-    typical = np.broadcast_to(np.sign(model.encoder.levels).astype(np.float32), matrix.shape)
+    matrix, (columns, features) = model.encoder.transform(table, model.columns), _candidates(model)
+    estimator, typical = model.estimator(), model.grid.locate(np.sign([model.encoder.levels]).astype(np.float32))
     effects = np.zeros((len(matrix), max(len(columns), REASONS)))
-    for index, changed in enumerate(_with_each_replaced(model, matrix, typical)):
-        effects[:, index] = (estimates - changed)[picks]
+    for start in range(0, len(matrix), ROWS_AT_ONCE):
+        estimates = _as_columns(estimator(rows := model.grid.locate(matrix[start : start + ROWS_AT_ONCE])))
+        picks = np.arange(len(estimates)), 0 if model.target.problem == "regression" else model.choose(estimates)
+        for index, changed in enumerate(_with_each_replaced(estimator, rows, typical, features)):
+            effects[start : start + ROWS_AT_ONCE, index] = (estimates - changed)[picks]
     names, reasons = np.array([*columns, *[""] * REASONS], object), dict[str, np.ndarray]()
     for rank, order in enumerate(np.argsort(-np.abs(effects), axis=1, kind="stable")[:, :REASONS].T, 1):
-        effect = effects[picks[0], order]
+        effect = effects[np.arange(len(order)), order]
         reasons |= {
             f"reason_{rank}": np.where(effect, names[order], ""),
             f"effect_{rank}": np.where(effect, effect, np.nan),
@@ -43,20 +45,27 @@ def explain(model: Model, table: pd.DataFrame) -> pd.DataFrame:
 
 def sensitivity(model: Model, table: pd.DataFrame) -> list[dict[str, Any]]:
     """Return the columns that are read, by how far shuffling each moves the predictions. The first get a curve."""
-    rng, columns = np.random.default_rng(0), model.columns
-    row_work = sum(predict_work(genome, len(columns) + MOST_CURVES) for genome, _ in model.parts) + 1e-12
+    rng, (columns, features) = np.random.default_rng(0), _candidates(model)
+    row_work = sum(predict_work(genome, len(columns) + 2 * MOST_CURVES) for genome, _ in model.parts) + 1e-12
     sample = table.iloc[rng.permutation(len(table))[: int(np.clip(_WORK / row_work, *_ROWS))]]
     matrix = model.encoder.transform(sample)
-    estimates, share = _as_columns(model.estimate(matrix)), 1 if model.target.problem == "regression" else 0.5
-    changes = _with_each_replaced(model, matrix, np.roll(matrix, 1, axis=0))
+    estimator, rows, share = (
+        model.estimator(_ROWS[0]),
+        model.grid.locate(matrix),
+        1 if model.target.problem == "regression" else 0.5,
+    )
+    estimates, shuffled = _as_columns(estimator(rows)), model.grid.locate(np.roll(matrix, 1, axis=0))
+    changes = _with_each_replaced(estimator, rows, shuffled, features)
     moves = [share * float(np.abs(changed - estimates).sum(axis=1).mean()) for changed in changes]
     ranked: list[dict[str, Any]] = [{"name": columns[i], "importance": moves[i]} for i in np.argsort(moves)[::-1]]
     for entry in ranked[:MOST_CURVES]:
-        entry |= _response(model, table[entry["name"]], matrix[: max(len(matrix) // _POINTS, _ROWS[0])])
+        entry |= _response(model, estimator, table[entry["name"]], matrix[: max(len(matrix) // 8, 4)])
     return ranked
 
 
-def _response(model: Model, column: pd.Series, matrix: np.ndarray) -> dict[str, Any]:
+def _response(
+    model: Model, estimator: Callable[[Rows], np.ndarray], column: pd.Series, matrix: np.ndarray
+) -> dict[str, Any]:
     """Return the mean prediction when every row has the same value in one column, for some of its values."""
     recipe, shares = model.encoder.recipes[column.name], np.linspace(0.02, 0.98, _POINTS)
     if isinstance(recipe, Number | Date):
@@ -76,20 +85,31 @@ def _response(model: Model, column: pd.Series, matrix: np.ndarray) -> dict[str, 
     rows[:, _features_of(model)[column.name]] = np.repeat(
         np.column_stack(list(recipe.apply(values))), len(matrix), axis=0
     )
-    means = _as_columns(model.estimate(rows)).reshape(len(values), len(matrix), -1).mean(axis=1)
+    means = _as_columns(estimator(model.grid.locate(rows))).reshape(len(values), len(matrix), -1).mean(axis=1)
     kind = type(recipe).__name__.lower() if isinstance(recipe, Number | Date) else "levels"
     return {"kind": kind, "values": values.astype(float if kind == "number" else str).tolist(), "means": means.tolist()}
 
 
-def _with_each_replaced(model: Model, matrix: np.ndarray, others: np.ndarray) -> Iterator[np.ndarray]:
-    """Yield, for each column that the model reads, its estimates when that column is taken from `others`."""
-    features = _features_of(model)
-    step = max(1, _CELLS_AT_ONCE // max(matrix.size, 1))
-    for start in range(0, len(model.columns), step):
-        copies = np.repeat(matrix[None], len(columns := model.columns[start : start + step]), axis=0)
-        for copy, column in zip(copies, columns, strict=True):
-            copy[:, features[column]] = others[:, features[column]]
-        yield from np.split(_as_columns(model.estimate(np.vstack(list(copies)))), len(columns))
+def _candidates(model: Model) -> tuple[list[str], list[list[int]]]:
+    """Return the columns to try, and their features. Of very many, those with the strongest weights are tried."""
+    features, columns = _features_of(model), model.columns
+    if len(columns) > MOST_COLUMNS:
+        strengths = np.sum(
+            [weight * input_strengths(g, model.grid.features) ** 0.5 for g, weight in model.parts], axis=0
+        )
+        columns = sorted(columns, key=lambda column: -strengths[features[column]].sum())[:MOST_COLUMNS]
+    return columns, [features[column] for column in columns]
+
+
+def _with_each_replaced(
+    estimator: Callable[[Rows], np.ndarray], rows: Rows, others: Rows, features: list[list[int]]
+) -> Iterator[np.ndarray]:
+    """Yield the estimates when each group of features in turn is taken from `others`."""
+    for group in features:
+        kept = rows.values[:, group], rows.cells[:, group]
+        rows.values[:, group], rows.cells[:, group] = others.values[:, group], others.cells[:, group]
+        yield _as_columns(estimator(rows))
+        rows.values[:, group], rows.cells[:, group] = kept
 
 
 def _features_of(model: Model) -> dict[str, list[int]]:

@@ -72,6 +72,11 @@ class Grid:
         _locate(np.require(matrix, f32, ["C", "W"]), self.starts, self.knots, rows.values, rows.cells)
         return rows
 
+    def restore(self, rows: Rows, numbers: Ints) -> Floats:
+        """Return some rows of the matrix that `locate` was given."""
+        cells, is_level = rows.cells[numbers], np.isnan(self.knots[self.starts[:-1] + 1])
+        return np.where(cells == 0, f32(np.nan), np.where(is_level, cells.astype(f32) - 1, rows.values[numbers]))
+
     def coarse(self, bins: int) -> Ints:
         """Return the cells that start a stretch of curve, when numbers are cut into at most `bins` equal shares."""
         stretch = np.floor(self.shares * bins)  # NaN differs from everything, so each level stands alone.

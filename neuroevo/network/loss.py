@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 
 from neuroevo.network.backward import Targets
 from neuroevo.network.compiled import Floats, Ints, f32
@@ -64,6 +63,8 @@ class Truth:
         sure of itself, and yet, once tempered, often better than one that was held back."""
         if not self.classes or not np.isfinite(outputs).all():
             return 1.0
+        from scipy.optimize import minimize_scalar  # Predicting has no use for it, and no time.
+
         best = minimize_scalar(lambda k: self.loss(f32(k) * outputs), bounds=(0.15, 1.5), options={"xatol": 0.03})
         return float(best.x)
 

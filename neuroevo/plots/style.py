@@ -17,7 +17,8 @@ from neuroevo.errors import InputError
 from neuroevo.files import replacing, writing
 from neuroevo.plots.results import Results
 
-COLOURS = BLUE, RED, GREEN, PINK, ORANGE, SKY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
+BLUE, RED = "#0072B2", "#D55E00"
+COLOURS = BLUE, RED, "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
 """Okabe and Ito's, which colour-blind readers can tell apart. Lines differ in their dashes too."""
 DASHES = ("-", "--", "-.", ":")
 GREY = "#666666"

@@ -70,8 +70,8 @@ def baseline_estimates(
     task: Table, test: Labelled, cores: int, classics: Sequence[str] = ()
 ) -> Iterator[tuple[str, np.ndarray]]:
     """Yield each baseline's name, and its amounts or chances for the test rows."""
-    target, matrix, targets = task.target, task.problem.matrix, task.problem.targets
-    rows = training_sample(len(matrix), task.seed)
+    target, targets = task.target, task.problem.targets
+    matrix = task.problem.grid.restore(task.problem.rows, rows := training_sample(len(targets.entry), task.seed))
     regression = target.problem == "regression"
     labels = targets.values[rows, 0] if regression else targets.entry[rows]
     levels = np.flatnonzero(task.encoder.levels)
@@ -79,7 +79,7 @@ def baseline_estimates(
     fill = SimpleImputer(strategy="constant", fill_value=0, add_indicator=True, keep_empty_features=True)
     encode = make_column_transformer((one_hot, levels), remainder=fill)
     learnable = matrix.shape[1] > 0 and len(np.unique(labels)) > 1
-    inputs = encode.fit_transform(matrix[rows]) if learnable else matrix[rows]
+    inputs = encode.fit_transform(matrix) if learnable else matrix
     queries = encode.transform(task.encoder.transform(test.inputs)) if learnable else np.empty((len(test), 0))
 
     for name in [*BASELINES, *classics] if learnable else ["constant"]:

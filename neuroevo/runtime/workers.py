@@ -6,11 +6,10 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from neuroevo.config import Cluster
-from neuroevo.errors import InputError
+from neuroevo.errors import require_extra
 from neuroevo.runtime._loky import cpu_count
 from neuroevo.runtime.pool import Evaluate, Job, Pool, Result, Stop, WorkerError
 from neuroevo.runtime.worker_process import limit_blas_threads
@@ -73,8 +72,7 @@ def start_workers(
     where = where.scheduler if isinstance(where, Cluster) else where
     with _process_settings.held():
         if not isinstance(where, int | None):
-            if find_spec("distributed") is None:
-                raise InputError("A cluster needs Dask. Install the extra: pip install '.[cluster]' in the project.")
+            require_extra("distributed", "cluster", "A cluster")
             from neuroevo.runtime.cluster import on_cluster
 
             with on_cluster(evaluate, where, timeout) as cluster:

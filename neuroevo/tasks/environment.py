@@ -4,20 +4,18 @@ import os
 import threading
 import warnings
 from collections.abc import Iterator
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
 from neuroevo.config import ControlTask
-from neuroevo.errors import InputError
+from neuroevo.errors import InputError, require_extra
 from neuroevo.model.spaces import Sense, Spaces
 from neuroevo.network.agent import Agent
 
 _UNLIMITED_STEPS = 1000
 """Where an episode is cut, in an environment that sets no limit."""
-_INSTALL = "Install the extra: pip install '.[control]' in the project."
 
 
 class Environment:
@@ -61,8 +59,7 @@ class Environment:
         return self._by_thread[thread]
 
     def _make(self, **options: Any) -> Any:
-        if find_spec("gymnasium") is None:
-            raise InputError(f"A control task needs Gymnasium. {_INSTALL}")
+        require_extra("gymnasium", "control", "A control task")
         import gymnasium
 
         try:

@@ -1,5 +1,7 @@
 """The rows on which a small network practises what the ensemble knows."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.random import Generator
 
@@ -13,10 +15,12 @@ def practice_count(rows: int, features: int, outputs: int) -> int:
     return min(max(rows, min(_FEWEST, 12 * rows)), _MOST, max(1000, _MOST_NUMBERS // max(outputs, features // 4)))
 
 
-def practice_rows(matrix: Floats, levels: np.ndarray, rows: Ints, count: int, rng: Generator) -> tuple[Floats, Ints]:
-    """Return `count` rows, and the row of `matrix` that each is nearest to: those in `rows`, then blends of two."""
+def practice_rows(
+    fetch: Callable[[Ints], Floats], levels: np.ndarray, rows: Ints, count: int, rng: Generator
+) -> tuple[Floats, Ints]:
+    """Return `count` rows, and the real row that each is nearest to: those in `rows`, then blends of two."""
     own = np.resize(rng.permutation(rows), count)
-    first, second = matrix[own], matrix[rng.choice(rows, count)]
+    first, second = fetch(own), fetch(rng.choice(rows, count))
     share = rng.random((count, 1), f32) * f32(0.5) * (np.arange(count) >= len(rows))[:, None]
     swapped = np.where(rng.random(first.shape, f32) < share, second, first)
     blended = first + share * (second - first)

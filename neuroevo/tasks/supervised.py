@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from zlib import crc32
 
@@ -56,13 +57,7 @@ class Supervised:
         settings: Search,
         seed: int,
     ) -> None:
-        self.matrix, self.levels, self.targets, self._fold, self.seed = (
-            matrix,
-            np.array(levels) > 0,
-            targets,
-            split,
-            seed,
-        )
+        self.levels, self.targets, self._fold, self.seed = np.array(levels) > 0, targets, split, seed
         self.grid = Grid.fit(matrix, levels)
         self.rows = self.grid.locate(matrix)
         self._splits: dict[int, _Split] = {}
@@ -80,7 +75,7 @@ class Supervised:
 
     def fingerprint(self) -> str:
         """Return a digest of the rows, their targets and their folds."""
-        arrays = (self.matrix, *self.targets[:3], *(held_out for _, held_out in self.split(0).folds))
+        arrays = (*self.rows, *self.targets[:3], *(held_out for _, held_out in self.split(0).folds))
         return "".join(f"{crc32(np.ascontiguousarray(array).data):08x}" for array in arrays)
 
     def __call__(self, job: Job, stop: Stop) -> Result | None:
@@ -168,7 +163,9 @@ class Supervised:
         split = self.split(era)
         if fold not in split.practice:
             rng = np.random.default_rng([self.seed, era, fold, 1])
-            matrix, own = practice_rows(self.matrix, self.levels, split.folds[fold][0], self.practice_rows, rng)
+            matrix, own = practice_rows(
+                partial(self.grid.restore, self.rows), self.levels, split.folds[fold][0], self.practice_rows, rng
+            )
             numbers = np.arange(len(own))
             targets = self.targets._replace(entry=numbers, weights=self.targets.weights[own])
             split.practice[fold] = Examples(self.grid, self.grid.locate(matrix), targets, numbers)

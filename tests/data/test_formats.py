@@ -141,7 +141,7 @@ def test_parquet_types_become_the_readers(tmp_path):
 
 
 def test_a_missing_extra_names_its_command(tmp_path, monkeypatch):
-    monkeypatch.setattr("neuroevo.data.parquet.find_spec", lambda name: None)
+    monkeypatch.setattr("neuroevo.errors.find_spec", lambda name: None)
     with pytest.raises(InputError, match=r"pip install '\.\[parquet\]'"):
         read_table(tmp_path / "t.parquet")
 

@@ -54,7 +54,7 @@ def test_what_cannot_be_played_is_named(monkeypatch):
         environment(does=spaces.Box(-np.inf, np.inf))
     with pytest.raises(InputError, match="Did you mean: `CartPole`"):
         Environment(ControlTask(kind="control", env="CartPol-v1"))
-    monkeypatch.setattr("neuroevo.tasks.environment.find_spec", lambda name: None)
+    monkeypatch.setattr("neuroevo.errors.find_spec", lambda name: None)
     with pytest.raises(InputError, match=r"pip install '.\[control\]'"):
         environment()
 

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import partialmethod
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
-from neuroevo.errors import InputError
+from neuroevo.errors import require_extra
 
-if find_spec("onnx") is None:
-    raise InputError("This format needs ONNX. Install the extra: pip install '.[onnx]' in the project.")
+require_extra("onnx", "onnx", "This format")
 
-from onnx import helper, numpy_helper
+from onnx import helper, numpy_helper  # noqa: E402
 
 
 def element(dtype: Any) -> int:

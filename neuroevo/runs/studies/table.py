@@ -1,5 +1,6 @@
 """The run of a table task."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,8 @@ class TableStudy:
             "columns": self.task.encoder.kinds,
             "rows": {"train": len(train), "test": len(test or ())},
         }
+        if not settings.refit:  # The raw rows are larger than all that the search holds.
+            self.dataset = replace(self.dataset, train=train[np.arange(0)])
 
     def assess(self, model: Model, where: Any) -> Findings:
         from neuroevo.report.tables import assess_table
