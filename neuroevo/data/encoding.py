@@ -95,7 +95,7 @@ class Encoder:
     def transform(self, frame: pd.DataFrame, columns: Collection[str] | None = None) -> np.ndarray:
         """Return the float32 matrix [rows, features], with NaN where a value is missing or not among `columns`."""
         _require(frame, wanted := self.recipes if columns is None else dict.fromkeys(columns))
-        matrix, start = np.empty((len(frame), len(self.names)), dtype=np.float32), 0
+        matrix, start = np.empty((len(frame), len(self.names)), dtype=np.float32, order="F"), 0
         for name, recipe in self.recipes.items():
             for feature in recipe.apply(frame[name]) if name in wanted else [np.nan] * len(recipe.names(name)):
                 matrix[:, start], start = feature, start + 1

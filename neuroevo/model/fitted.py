@@ -108,7 +108,8 @@ class Model:
     def estimate(self, matrix: np.ndarray) -> np.ndarray:
         """Return the amounts, or the chances of the classes, for rows that `encoder` has transformed."""
         estimator, starts = self.estimator(), range(0, max(len(matrix), 1), ROWS_AT_ONCE)
-        return np.concatenate([estimator(self.grid.locate(matrix[start : start + ROWS_AT_ONCE])) for start in starts])
+        cells = np.unique(np.concatenate([genome.cells for genome, _ in self.parts]))
+        return np.concatenate([estimator(self.grid.locate(matrix[at : at + ROWS_AT_ONCE], cells)) for at in starts])
 
     def estimator(self, batch: int = 64) -> Callable[[Rows], np.ndarray]:
         """Lay the selected networks out, and return `estimate` for rows that the grid has located."""
@@ -121,7 +122,8 @@ class Model:
                 outputs += weight * run(layout, rows, numbers)
             if self.target.problem == "regression":
                 return self.target.mean + self.target.scale * outputs[:, 0]
-            return expected(np.pad(outputs, ((0, 0), (int(self.target.problem == "binary"), 0))), classes=True)
+            odds = np.pad(outputs, ((0, 0), (int(self.target.problem == "binary"), 0)))
+            return expected(np.asfortranarray(odds), classes=True)  # In this order, sums over few classes are quick.
 
         return estimate
 

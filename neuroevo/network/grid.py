@@ -14,6 +14,8 @@ from neuroevo.network.compiled import Floats, Ints, compiled, f32
 
 MAX_BINS, MIDDLE = 256, 0.45
 _SAMPLE_ROWS = 50_000
+_BLOCK = 256
+"""So many rows are located at a time, column by column, and stay in the cache."""
 
 
 class Rows(NamedTuple):
@@ -66,10 +68,17 @@ class Grid:
         """Return how many of one number's stretches lie below the knot at which its curve is zero."""
         return int(np.count_nonzero(self.shares[cells] < MIDDLE))
 
-    def locate(self, matrix: Floats) -> Rows:
-        """Find the cell of every entry of `matrix`, which holds numbers, level indices, and NaN for missing."""
-        rows = Rows(np.empty(matrix.shape, f32), np.empty(matrix.shape, np.uint16))
-        _locate(np.require(matrix, f32, ["C", "W"]), self.starts, self.knots, rows.values, rows.cells)
+    def locate(self, matrix: Floats, cells: Ints | None = None) -> Rows:
+        """Find the cell of every entry of `matrix`, which holds numbers, level indices, and NaN for missing.
+
+        It is quicker given the `cells` at which some networks' stretches start, and then suits only those networks.
+        """
+        cells = np.arange(len(self.knots)) if cells is None else cells
+        rows = Rows(np.zeros(matrix.shape, f32), np.zeros(matrix.shape, np.uint16))
+        within = (cells - self.starts[self.owners[cells]]).astype(np.uint16)
+        columns = np.require(matrix.T, f32, ["C", "W"])
+        starts, passed = np.searchsorted(cells, self.starts), np.empty(_BLOCK, np.uint32)
+        _locate(columns, starts, self.knots[cells], within, passed, rows)
         return rows
 
     def restore(self, rows: Rows, numbers: Ints) -> Floats:
@@ -98,18 +107,26 @@ def _quantiles(column: Floats) -> NDArray[np.float64]:
 
 
 @compiled
-def _locate(matrix: Floats, starts: Ints, knots: Floats, values: Floats, cells: Ints) -> None:
-    for row in range(matrix.shape[0]):
-        for feature in range(matrix.shape[1]):
-            value, first = matrix[row, feature], starts[feature]
-            if np.isnan(value):
-                values[row, feature], cells[row, feature] = 0, 0
-            elif np.isnan(knots[first + 1]):
-                values[row, feature], cells[row, feature] = 0, 1 + int(value)
-            else:
-                cell, span = first + 1, starts[feature + 1] - first - 1
-                while span > 1:
-                    half = span >> 1
-                    cell += half * (knots[np.uintp(cell + half)] <= value)
-                    span -= half
-                values[row, feature], cells[row, feature] = value, cell - first
+def _locate(columns: Floats, starts: Ints, knots: Floats, within: Ints, passed: Ints, rows: Rows) -> None:
+    for block in range(0, columns.shape[1], _BLOCK):
+        for feature in range(len(columns)):
+            first, end, column = starts[feature] + 1, starts[feature + 1], columns[feature][block : block + _BLOCK]
+            if first >= end:
+                continue
+            is_level = np.isnan(knots[first])
+            _count_passed(column, knots[first + 1 : first + 1 if is_level else end], passed)
+            values, cells, found = rows.values[block:], rows.cells[block:], within[first:]
+            for i in range(len(column)):
+                if not np.isnan(column[i]):
+                    values[i, feature] = 0 if is_level else column[i]
+                    cells[i, feature] = 1 + int(column[i]) if is_level else found[passed[i]]
+
+
+@compiled
+def _count_passed(column: Floats, knots: Floats, passed: Ints) -> None:
+    """Comparing with every knot, many values at once, is quicker than a search that cannot foresee its turns."""
+    for i in range(len(column)):
+        passed[i] = 0
+    for knot in knots:
+        for i in range(len(column)):
+            passed[i] += np.uint32(knot <= column[i])
