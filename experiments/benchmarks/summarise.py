@@ -8,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
-from neuroevo.report.plots import new_axes, save_plot
+from neuroevo.plots.style import save_plot, styled
 
 LINES = {"neuroevo": "neuroevo", "neuroevo_random": "neuroevo, random search"}
 PEERS = {
@@ -53,7 +54,7 @@ def summarise(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def plot(summary: pd.DataFrame, path: Path) -> None:
-    ax = new_axes()
+    ax = styled(Figure((8, 4.5), 120, layout="constrained").subplots())
     for name, rows in summary.groupby("contender"):
         seconds, ratio = rows["cpu_seconds"], rows["loss_ratio"]
         if name in LINES:

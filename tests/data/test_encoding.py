@@ -56,7 +56,7 @@ def test_transform_finds_columns_by_name(frame):
     encoder = Encoder.fit(frame)
     matrix = encoder.transform(frame)
     assert matrix.dtype == np.float32
-    assert matrix.flags.c_contiguous
+    assert matrix.flags.f_contiguous
     np.testing.assert_array_equal(encoder.transform(frame[frame.columns[::-1]].assign(extra=1)), matrix)
     with pytest.raises(InputError, match=r"no column 'city'\. Did you mean 'City'"):
         encoder.transform(frame.rename(columns={"city": "City"}))
