@@ -44,7 +44,8 @@ def compare_losses(runs: pd.DataFrame) -> pd.DataFrame:
     table = pd.DataFrame({"seeds": losses.count(), "work": runs.groupby("variant")["work"].mean()}, losses.columns)
     for name, values in ((measure, losses), ("difference", losses.sub(losses.iloc[:, 0], axis=0))):
         margin = values.sem() * stats.t.ppf(0.975, len(values) - 1)
-        table[name], table[f"{name}_low"], table[f"{name}_high"] = (values.mean() + k * margin for k in (0, -1, 1))
+        table[name] = mean = values.mean()
+        table[f"{name}_low"], table[f"{name}_high"] = mean - margin, mean + margin
     return table
 
 

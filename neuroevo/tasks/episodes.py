@@ -18,6 +18,7 @@ from neuroevo.evolution.agents.jobs import Episode, Score
 from neuroevo.network.agent import Agent
 from neuroevo.network.scaling import STEPS
 from neuroevo.network.training import Stop
+from neuroevo.network.warm_up import warm_up_agents
 
 Fitness = Callable[[Agent, Generator], Any]
 Solved = Callable[[Agent], Any]
@@ -38,6 +39,7 @@ class Referee:
     timeout: float
 
     def __call__(self, episode: Episode, stop: Stop) -> Score | None:
+        warm_up_agents()  # A new worker loads the kernels, which is no part of the episode's time.
         agent = Agent(episode.genome, episode.scaling)
         try:
             with _time_limit(self.timeout, stop):

@@ -57,6 +57,7 @@ def test_every_shipped_experiment_runs_and_reports(experiment, browser, tmp_path
     result = run(experiment, tmp_path, ["budget={work: 0.3, evaluations: 80}", "workers=1", "seeds=[]"])
     text = check(browser, tmp_path / "report.html")
     assert all(sentence in text for sentence in result.summary.get("answer") or result.summary["verdicts"])
+    assert " nan " not in " ".join(result.summary.get("answer") or result.summary["verdicts"])
     assert len(list((tmp_path / "plots").glob("*.png"))) >= 2
 
 

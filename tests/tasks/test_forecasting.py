@@ -168,5 +168,10 @@ def test_days_keep_their_own_calendar(tmp_path, times, suffix):
 
 @pytest.mark.slow
 def test_a_short_seasonal_series_with_a_late_zero_keeps_its_season(tmp_path):
-    result = forecast(tmp_path, pd.DataFrame({"t": MONTHS[:48], "y": np.append(SEASONAL[:47], 0)}), 0.1, horizon=3)
+    result = forecast(
+        tmp_path,
+        pd.DataFrame({"t": MONTHS[:48], "y": np.append(SEASONAL[:47] + 9 * NOISE[np.arange(47) % 12], 0)}),
+        0.1,
+        horizon=3,
+    )
     assert result.model.framing.season == 12
