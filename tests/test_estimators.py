@@ -248,3 +248,14 @@ def test_a_column_that_gives_the_target_away_is_named(customers, caplog):
 def test_a_bad_argument_is_named(customers, argument, named):
     with pytest.raises(InputError, match=named):
         NeuroEvoClassifier(**argument).fit(inputs(customers), customers.left)
+
+
+@pytest.mark.slow
+def test_the_compact_network_keeps_to_the_inputs_that_matter():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1000, 30))
+    model = NeuroEvoRegressor(n_jobs=1, random_state=0).fit(
+        X, 2 * X[:, 4] - X[:, 9] ** 2 + X[:, 20] + rng.normal(0, 0.3, 1000)
+    )
+    columns = model.model_.select("compact").columns
+    assert {"x4", "x9", "x20"} <= set(columns) and len(columns) <= 4

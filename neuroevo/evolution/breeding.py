@@ -27,6 +27,7 @@ from neuroevo.evolution.space import (
 )
 from neuroevo.evolution.state import Era
 from neuroevo.network.cost import step_work
+from neuroevo.network.surgery import keep_inputs
 
 T = TypeVar("T")
 
@@ -53,6 +54,13 @@ class Breeder:
     @property
     def prior(self) -> Prior:
         return GRADIENT_FREE if self.space.settings.backprop is not True else SMALL if self.small else ACCURATE
+
+    @property
+    def focus(self) -> tuple[int, ...] | None:
+        """The few inputs that small networks are held to, once a network on those alone is about as good as any."""
+        best = min(self.era.population, key=lambda candidate: candidate.loss)
+        near = (c for c in self.era.ensemble.members if c.loss <= best.loss + 2 * best.standard_error)
+        return next(filter(None, (candidate.genes.get("inputs") for candidate in near)), None)
 
     def uses(self, part: str) -> bool:
         return part not in self.space.settings.without
@@ -185,8 +193,8 @@ def inherit(breeder: Breeder) -> Proposal:
 
 def distil(breeder: Breeder) -> Proposal:
     """A small untrained network, to be taught and pruned."""
-    size = breeder.size(informed=True)
-    proposal = breeder.build("distil", lambda: suited(breeder.space.draw(breeder.prior, breeder.rng), size))
+    size, focus = breeder.size(informed=True), {"inputs": breeder.focus}
+    proposal = breeder.build("distil", lambda: suited(breeder.space.draw(breeder.prior, breeder.rng), size) | focus)
     return breeder.aim(proposal, size, _NEW_PUPIL_STEPS)
 
 
@@ -203,4 +211,7 @@ def resize(breeder: Breeder) -> Proposal:
         changes = [operators.remove_layer]
     else:
         changes = [breeder.pick(operators.PRUNING)] if breeder.rng.random() < 0.15 else []
-    return breeder.aim(breeder.vary(parent, changes), size, _OLD_PUPIL_STEPS)
+    proposal = breeder.vary(parent, changes)
+    if focus := breeder.focus:
+        proposal = replace(proposal, genomes=tuple(keep_inputs(g, np.isin(g.inputs, focus)) for g in proposal.genomes))
+    return breeder.aim(proposal, size, _OLD_PUPIL_STEPS)

@@ -53,7 +53,7 @@ def _networks(results: Results) -> Iterator[dict[str, Any]]:
                 f"{name} {number(of[key])}" for key, name in scores.items() if key in of and number(of[key])
             ),
             "svg": Markup(inline_svg(ax)),
-            "formula": formula(results.core.select(row), results.summary.get("target")) if tiny else [],
+            "formula": formula(results.core.select(row), results.output) if tiny else [],
         }
 
 
@@ -61,13 +61,14 @@ def _dropped(results: Results) -> Iterator[tuple[str, str]]:
     """Yield the columns that are not read, by who does without them."""
     if results.is_agent:
         return
-    core = results.core
+    core, compact = results.core, set(results.core.select("compact").columns)
+    read = set(core.columns)
     groups = {
         "Left out before the search": [
             f"{n} ({kind})" for n, kind in core.encoder.kinds.items() if n not in core.encoder.recipes
         ],
-        "Dropped by the model": [name for name in core.encoder.columns if name not in set(core.columns)],
-        "Dropped by the compact network too": sorted(set(core.columns) - set(core.select("compact").columns)),
+        "Dropped by the model": [name for name in core.encoder.columns if name not in read],
+        "Dropped by the compact network too": [name for name in core.columns if name not in compact],
     }
     for who, names in groups.items():
         if names:

@@ -21,7 +21,7 @@ def plot_network(results: Results, ax: Axes, select: Selection = "compact") -> N
 
     Skip connections bow and recurrent ones are dotted. A network too large for that is drawn as its layers.
     """
-    wiring = wiring_of(results.core.select(select), results.summary.get("target"))
+    wiring = wiring_of(results.core.select(select), results.output)
     connections = sum(np.count_nonzero(weights) for weights in wiring.links.values())
     is_small = max(wiring.widths) <= _MOST_UNITS and connections <= _MOST_CONNECTIONS
     inputs = wiring.inputs

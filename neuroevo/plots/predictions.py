@@ -61,7 +61,7 @@ def _predicted(results: Results, means: np.ndarray) -> tuple[str, dict[str, np.n
     if kind == "targeting":
         return "expected amount", {"": means @ results.model.amounts}
     if target.problem == "regression":
-        return "next working value" if kind == "forecast" else label(results.summary["target"]), {"": means[:, 0]}
+        return label(results.output), {"": means[:, 0]}
     if target.positive is not None:
         return f"chance of {label(target.spellings[target.positive], 18)}", {"": means[:, target.positive]}
     return "chance", {

@@ -62,6 +62,11 @@ class Results:
         return "fitness" in self.summary["metric"]
 
     @property
+    def output(self) -> str | None:
+        """What a network that predicts an amount puts out."""
+        return "next working value" if "framing" in self.summary else self.summary.get("target")
+
+    @property
     def core(self) -> Any:
         """The model that holds the networks."""
         return getattr(self.model, "core", self.model)
