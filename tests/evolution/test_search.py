@@ -115,6 +115,7 @@ def test_a_lesson_comes_from_its_own_folds_teachers_alone(evolved):
     assert np.array_equal(lesson[0], result.lesson[0]) and not np.array_equal(lesson[1], result.lesson[1])
 
 
+@pytest.mark.slow
 def test_asking_for_the_outcome_does_not_change_the_course():
     asked, left_alone = (Search(make_task().problem, seed=0) for _ in range(2))
     for evaluations in range(1, 40):
@@ -125,6 +126,7 @@ def test_asking_for_the_outcome_does_not_change_the_course():
     assert np.array_equal(outcome(asked).weights, outcome(left_alone).weights)
 
 
+@pytest.mark.slow
 def test_a_settled_search_moves_to_fresh_folds_and_keeps_what_it_had(monkeypatch):
     monkeypatch.setattr("neuroevo.evolution.search._SHORTEST_ERA", 0.5)
     task = make_task()

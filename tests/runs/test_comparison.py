@@ -23,6 +23,7 @@ def comparison(experiment):
     return experiment
 
 
+@pytest.mark.slow
 def test_every_combination_runs_on_shared_splits_and_resumes(cli, comparison, tmp_path):
     def pull_the_plug(progress):
         if (tmp_path / "cut/runs/full-seed1").exists():
