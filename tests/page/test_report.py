@@ -93,9 +93,3 @@ def test_a_stopped_run_is_reported_and_its_command_repeats_it(cli, experiment, t
 
     (tmp_path / "customers.csv").unlink()
     assert "has not been scored" in report(Folder(tmp_path / "out")).report.read_text()
-
-
-def test_a_run_of_the_first_format_gets_a_report(project, tmp_path):
-    shutil.copytree(project / "tests/fixtures/format1", tmp_path / "old")
-    (folder,) = {path.parent for path in (tmp_path / "old").rglob("summary.json")}
-    assert 'id="network-0"' in report(Folder(folder)).report.read_text()

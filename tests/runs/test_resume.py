@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 
-import numpy as np
 import pandas as pd
 import pytest
 from processes import assert_same_run, has_ended, started, wait_for
@@ -164,14 +163,3 @@ def test_kills_at_random_moments_change_nothing(project, experiment, kills):
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert json.loads(done.stdout)["kills"] == kills
-
-
-def test_a_model_and_a_checkpoint_of_format_1_load_predict_and_resume(project, tmp_path):
-    stored = shutil.copytree(project / "tests/fixtures/format1", tmp_path / "stored")
-    rows, recorded = pd.read_csv(stored / "rows.csv"), pd.read_csv(stored / "predictions.csv")
-    np.testing.assert_allclose(load(stored / "run").predict_proba(rows), recorded[["p_no", "p_yes"]], atol=1e-5)
-    before = pd.read_csv(stored / "run/history.csv")
-    result = resume(stored / "run", ["budget.generations=5"])
-    history = pd.read_csv(stored / "run/history.csv")
-    assert history[: len(before)].equals(before) and history.generation.tolist() == [1, 2, 3, 4, 5]
-    assert np.mean(result.model.predict(rows) == rows.left) > 0.8

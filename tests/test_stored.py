@@ -1,0 +1,78 @@
+"""What a release has stored keeps opening."""
+
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from neuroevo import load, resume
+from neuroevo.model.predictions import predict_file
+from neuroevo.runs.reporting import report
+from neuroevo.runtime.folder import Folder
+
+# The file that each model was asked about. An agent was given a wave.
+ASKED = {
+    "binary": "rows.csv",
+    "classification": "rows.csv",
+    "regression": "new.csv",
+    "totals": "new.csv",
+    "targeting": "gifts.csv",
+    "forecast": "series.csv",
+    "control": None,
+    "custom": None,
+    "comparison": "rows.csv",
+}
+
+
+@pytest.fixture(params=ASKED)
+def stored(request, project, tmp_path):
+    return shutil.copytree(project / "tests/fixtures/format1" / request.param, tmp_path / request.param)
+
+
+def searches(stored):
+    return sorted(stored.glob("run/runs/*")) or [stored / "run"]
+
+
+def summary(folder):
+    return json.loads((folder / "summary.json").read_text())
+
+
+def answers(model, stored):
+    if ASKED[stored.name]:
+        return predict_file(model, stored / ASKED[stored.name])
+    network, inputs = model.network, len(model.networks[0].scaling.gain)
+    steps = np.sin(np.arange(6 * inputs)).reshape(6, inputs)
+    return pd.DataFrame([np.array(network(step)) for step in steps]).add_prefix("output_")
+
+
+def test_a_model_predicts_what_it_did(stored):
+    recorded = pd.read_csv(stored / "recorded.csv")
+    recorded = recorded if "select" in recorded else recorded.assign(run="run", select="ensemble")
+    for (run, select), rows in recorded.groupby(["run", "select"]):
+        found = answers(load(stored / run).select(int(select) if select.isdecimal() else select), stored)
+        for name, column in rows.drop(columns=["run", "select"]).items():
+            if column.dtype.kind == "f":
+                np.testing.assert_allclose(found[name][: len(rows)], column, rtol=1e-4, atol=1e-5)
+            else:
+                assert found[name][: len(rows)].astype(str).tolist() == column.astype(str).tolist()
+
+
+@pytest.mark.slow
+@pytest.mark.page
+def test_a_run_gets_a_report(stored):
+    page = report(Folder(stored / "run")).report.read_text()
+    assert ('id="seeds"' if stored.name == "comparison" else 'id="network-0"') in page
+
+
+def test_a_run_goes_on_from_where_it_was(stored):
+    before = {run: (summary(run)["search"], pd.read_csv(run / "history.csv")) for run in searches(stored)}
+    generations = max(search["generation"] for search, _ in before.values()) + 3
+    resume(stored / "run", ["budget.evaluations=null", f"budget.generations={generations}"])
+    for run, (search, history) in before.items():
+        now = summary(run)
+        assert now["status"] == "finished" and now["search"]["generation"] == generations
+        assert now["search"]["evaluations"] > search["evaluations"] and now["search"]["work"] > search["work"]
+        pd.testing.assert_frame_equal(pd.read_csv(run / "history.csv")[: len(history)], history, check_dtype=False)
+        assert len(answers(load(run), stored))
