@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -87,18 +88,34 @@ class Encoder:
         recipes = (self.recipes[column] for column in self.sources)
         return [len(recipe.levels) + 1 if isinstance(recipe, Category) else 0 for recipe in recipes]
 
+    @cached_property
+    def scales(self) -> list[Scale | None]:
+        """For each feature, its scale; None for a category."""
+        return [
+            scale
+            for recipe in self.recipes.values()
+            for scale in (recipe.scales.values() if isinstance(recipe, Date | Words) else [vars(recipe).get("scale")])
+        ]
+
     @property
     def spellings(self) -> dict[str, tuple[str, ...]]:
         """The known levels of each column that has levels."""
         return {name: recipe.levels for name, recipe in self.recipes.items() if isinstance(recipe, Flag | Category)}
 
     def transform(self, frame: pd.DataFrame, columns: Collection[str] | None = None) -> np.ndarray:
-        """Return the float32 matrix [rows, features], with NaN where a value is missing or not among `columns`."""
+        """Return the standardised float32 matrix [rows, features], NaN where missing or not among `columns`."""
         _require(frame, wanted := self.recipes if columns is None else dict.fromkeys(columns))
         matrix, start = np.empty((len(frame), len(self.names)), dtype=np.float32, order="F"), 0
         for name, recipe in self.recipes.items():
             for feature in recipe.apply(frame[name]) if name in wanted else [np.nan] * len(recipe.names(name)):
                 matrix[:, start], start = feature, start + 1
+        return matrix
+
+    def clip(self, matrix: np.ndarray) -> np.ndarray:
+        """Turn what `transform` gave into what networks read, in place, so that no extreme value swamps the others."""
+        for feature, scale in zip(matrix.T, self.scales, strict=True):
+            if scale is not None:
+                feature /= np.sqrt(1 + np.square(feature / scale.clip))
         return matrix
 
     def to_json(self) -> dict[str, Any]:

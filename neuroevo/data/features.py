@@ -39,7 +39,7 @@ def _sample_of(rows: int) -> np.ndarray:
 
 
 class Scale(NamedTuple):
-    """Standardises as `z = (x - centre) / spread`, then clips softly as `z / sqrt(1 + (z / clip)^2)`."""
+    """Standardises as `z = (x - centre) / spread`. A network reads it clipped softly: `z / sqrt(1 + (z / clip)^2)`."""
 
     centre: float
     spread: float
@@ -63,13 +63,12 @@ class Scale(NamedTuple):
         return cls(low + mean * (high - low), math.sqrt(np.square(unit).sum() / len(unit)) * (high - low))
 
     def apply(self, numbers: np.ndarray) -> np.ndarray:
-        """Return float32 values within ±`clip`, and NaN for what is not finite."""
+        """Return float32 standardised values, and NaN for what is not finite."""
         with np.errstate(over="ignore"):
             z = numbers - self.centre
             z /= self.spread
         z = z.clip(-1e6, 1e6, out=z).astype(np.float32)
         z[np.isinf(numbers)] = np.nan
-        z /= np.sqrt(1 + np.square(z / self.clip))
         return z
 
 

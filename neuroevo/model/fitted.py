@@ -109,7 +109,11 @@ class Model:
         """Return the amounts, or the chances of the classes, for rows that `encoder` has transformed."""
         estimator, starts = self.estimator(), range(0, max(len(matrix), 1), ROWS_AT_ONCE)
         cells = np.unique(np.concatenate([genome.cells for genome, _ in self.parts]))
-        return np.concatenate([estimator(self.grid.locate(matrix[at : at + ROWS_AT_ONCE], cells)) for at in starts])
+        return np.concatenate([estimator(self.locate(matrix[at : at + ROWS_AT_ONCE], cells)) for at in starts])
+
+    def locate(self, matrix: np.ndarray, cells: np.ndarray | None = None) -> Rows:
+        """Return rows that `encoder` has transformed as the networks read them."""
+        return self.grid.locate(self.encoder.clip(matrix.copy("F")), cells)
 
     def estimator(self, batch: int = 64) -> Callable[[Rows], np.ndarray]:
         """Lay the selected networks out, and return `estimate` for rows that the grid has located."""

@@ -26,10 +26,10 @@ def explain(model: Model, table: pd.DataFrame) -> pd.DataFrame:
     the change in the chance of the predicted one.
     """
     matrix, (columns, features) = model.encoder.transform(table, model.columns), _candidates(model)
-    estimator, typical = model.estimator(), model.grid.locate(np.sign([model.encoder.levels]).astype(np.float32))
+    estimator, typical = model.estimator(), model.locate(np.sign([model.encoder.levels]).astype(np.float32))
     effects = np.zeros((len(matrix), max(len(columns), REASONS)))
     for start in range(0, len(matrix), ROWS_AT_ONCE):
-        estimates = _as_columns(estimator(rows := model.grid.locate(matrix[start : start + ROWS_AT_ONCE])))
+        estimates = _as_columns(estimator(rows := model.locate(matrix[start : start + ROWS_AT_ONCE])))
         picks = np.arange(len(estimates)), 0 if model.target.problem == "regression" else model.choose(estimates)
         for index, changed in enumerate(_with_each_replaced(estimator, rows, typical, features)):
             effects[start : start + ROWS_AT_ONCE, index] = (estimates - changed)[picks]
@@ -51,10 +51,10 @@ def sensitivity(model: Model, table: pd.DataFrame) -> list[dict[str, Any]]:
     matrix = model.encoder.transform(sample)
     estimator, rows, share = (
         model.estimator(_ROWS[0]),
-        model.grid.locate(matrix),
+        model.locate(matrix),
         1 if model.target.problem == "regression" else 0.5,
     )
-    estimates, shuffled = _as_columns(estimator(rows)), model.grid.locate(np.roll(matrix, 1, axis=0))
+    estimates, shuffled = _as_columns(estimator(rows)), model.locate(np.roll(matrix, 1, axis=0))
     changes = _with_each_replaced(estimator, rows, shuffled, features)
     moves = [share * float(np.abs(changed - estimates).sum(axis=1).mean()) for changed in changes]
     ranked: list[dict[str, Any]] = [{"name": columns[i], "importance": moves[i]} for i in np.argsort(moves)[::-1]]
@@ -85,7 +85,7 @@ def _response(
     rows[:, _features_of(model)[column.name]] = np.repeat(
         np.column_stack(list(recipe.apply(values))), len(matrix), axis=0
     )
-    means = _as_columns(estimator(model.grid.locate(rows))).reshape(len(values), len(matrix), -1).mean(axis=1)
+    means = _as_columns(estimator(model.locate(rows))).reshape(len(values), len(matrix), -1).mean(axis=1)
     kind = type(recipe).__name__.lower() if isinstance(recipe, Number | Date) else "levels"
     return {"kind": kind, "values": values.astype(float if kind == "number" else str).tolist(), "means": means.tolist()}
 

@@ -80,7 +80,11 @@ def baseline_estimates(
     encode = make_column_transformer((one_hot, levels), remainder=fill)
     learnable = matrix.shape[1] > 0 and len(np.unique(labels)) > 1
     inputs = encode.fit_transform(matrix) if learnable else matrix
-    queries = encode.transform(task.encoder.transform(test.inputs)) if learnable else np.empty((len(test), 0))
+    queries = (
+        encode.transform(task.encoder.clip(task.encoder.transform(test.inputs)))
+        if learnable
+        else np.empty((len(test), 0))
+    )
 
     for name in [*BASELINES, *classics] if learnable else ["constant"]:
         model = (BASELINES | _CLASSICS)[name](task.seed % 2**32, cores)[regression]

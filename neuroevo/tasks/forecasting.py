@@ -67,7 +67,7 @@ class Forecasting(Table):
         return replace(model, core=_anchored(networks, self._anchor(rows, self._recency or 0), share), errors=errors)
 
     def _anchor(self, rows: Labelled, recency: float) -> Genome:
-        matrix, targets = self.encoder.transform(rows.inputs), self.target.encode(rows.labels)
+        matrix, targets = self.encoder.clip(self.encoder.transform(rows.inputs)), self.target.encode(rows.labels)
         return fit_anchor(self.problem.grid, self.encoder.names, self.framing.season, matrix, targets, recency)
 
     def _errors(self, core: Model, series: Series, origins: np.ndarray) -> np.ndarray:

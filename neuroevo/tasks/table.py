@@ -85,7 +85,7 @@ class Table:
         self.encoder = Encoder.fit(rows.inputs, categorical=categorical)
         if rolling:  # A prediction is fed back as an input, and a bend between the two would compound.
             self.encoder = self.encoder.unclipped()
-        matrix, labels = self.encoder.transform(rows.inputs), target.encode(rows.labels)
+        matrix, labels = self.encoder.clip(self.encoder.transform(rows.inputs)), target.encode(rows.labels)
         for column in () if rolling else giveaways(matrix, self.encoder, labels, target):
             log.warning(
                 "The column %r gives the target away. Unless it is known when you predict, leave it out.", column
@@ -155,7 +155,7 @@ class Table:
 
     def refit(self, model: Model, parts: Sequence[Labelled]) -> Model:
         """Return the model after a little more training on all the rows of `parts`. No network grows."""
-        matrix = np.vstack([self.encoder.transform(part.inputs) for part in parts])
+        matrix = self.encoder.clip(np.vstack([self.encoder.transform(part.inputs) for part in parts]))
         labels = np.concatenate([self.target.encode(part.labels) for part in parts])
         weights = np.concatenate([np.ones(len(part)) if part.weights is None else part.weights for part in parts])
         examples = Examples(

@@ -25,6 +25,8 @@ class Dataset:
     target: Target
     train: Labelled
     test: Labelled | None
+    reading: dict[str, Any]
+    """The options with which to read further files of this kind."""
 
     def fingerprint(self) -> str:
         return fingerprint(*filter(None, (self.train, self.test)))
@@ -40,13 +42,14 @@ def read_dataset(task: TableTask, seed: int) -> Dataset:
         levels |= {task.target: target.spellings} if target.spellings else {}
         test = _read(task, task.test, tuple(rows.inputs), levels)
         _naming(task.test, target.encode, test.labels)
-        return Dataset(target, rows, test)
+        return Dataset(target, rows, test, task.reading())
     if not task.test:
-        return Dataset(target, rows, None)
+        return Dataset(target, rows, None, task.reading())
     held = hold_out(task.test, np.random.default_rng(seed), target.encode(rows.labels), rows.groups, rows.times)
     train, test = rows[np.flatnonzero(~held)], rows[np.flatnonzero(held)]
     # Classes are listed from all rows, so that each can be scored. What is fitted comes from training rows alone.
-    return Dataset(Target.fit(train.labels, "regression") if target.problem == "regression" else target, train, test)
+    target = Target.fit(train.labels, "regression") if target.problem == "regression" else target
+    return Dataset(target, train, test, task.reading())
 
 
 def _read(task: TableTask, path: Path, inputs: tuple[str, ...] = (), levels: dict | None = None) -> Labelled:

@@ -33,7 +33,7 @@ def frame():
 
 def encode(train, test=None, **options):
     encoder = Encoder.fit(pd.DataFrame({"x": train}), **options)
-    return encoder.transform(pd.DataFrame({"x": train if test is None else test}))[:, 0]
+    return encoder.clip(encoder.transform(pd.DataFrame({"x": train if test is None else test})))[:, 0]
 
 
 def test_kinds_names_and_levels(frame, caplog):

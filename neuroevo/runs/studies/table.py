@@ -32,7 +32,7 @@ class TableStudy:
             class_weight=settings.class_weight,
             costs=settings.costs,
             validation=settings.validation,
-            reading=settings.reading(),
+            reading=self.dataset.reading,
         )
         self.fingerprint, self.introduction = self.dataset.fingerprint(), self._introduction()
         self.facts = {
