@@ -1,8 +1,5 @@
 """The command line. Each command imports what it needs, so that `--help` and `status` start at once."""
 
-import atexit
-import gc
-import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -10,7 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from neuroevo.errors import InputError, RunError
+from neuroevo.entry import run_program
+from neuroevo.errors import InputError
 
 app = typer.Typer(
     help="Evolve neural networks.",
@@ -176,15 +174,4 @@ def _search(start: Callable[..., Any], *arguments: Any) -> None:
 
 
 def main() -> None:
-    # OpenBLAS starts a thread for every core as it loads, and every process here is held to one.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Most objects here are modules, and looking through them for garbage, also at exit, takes half a second.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
-    try:
-        app()
-    except (InputError, RunError) as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError) else 1)
-    except MemoryError:
-        sys.exit("Error: memory ran out. What was saved is whole. Use fewer workers, rows or columns.")
+    run_program(app)
