@@ -11,7 +11,8 @@ from neuroevo.errors import InputError
 from neuroevo.evolution.history import History
 from neuroevo.model.policy import Policy
 from neuroevo.network.agent import Agent
-from neuroevo.report.episodes import TEST_EPISODES, Returns, interval
+from neuroevo.report.episodes import TEST_EPISODES, Returns
+from neuroevo.report.intervals import Interval
 from neuroevo.runtime.loop import Clock, Loop
 from neuroevo.runtime.signals import deferred
 from neuroevo.runtime.workers import workers_for
@@ -99,7 +100,9 @@ def evolve(
     result = Evolved(
         network=policy.network,
         fitness=best.fitness,
-        interval=interval(best.fitness, best.standard_error, best.episodes) if noisy else (best.fitness, best.fitness),
+        interval=Interval.around(best.fitness, best.standard_error, best.episodes)[1:]
+        if noisy
+        else (best.fitness,) * 2,
         solved=bool(facts["solved"]),
         evaluations=state.evaluations,
         success_tests=facts["success_tests"],

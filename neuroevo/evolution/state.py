@@ -1,7 +1,7 @@
 """All that a search on rows has learned. With the settings and the data, it decides the rest of the search."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from neuroevo.evolution.jobs import Candidate, Job, Lesson
 from neuroevo.evolution.progress import Progress
@@ -55,3 +55,9 @@ class State(Progress[Job, Candidate]):
     """The ensembles of the last few eras."""
     trail: tuple[tuple[float, float, float], ...] = ()
     """Work, best loss and ensemble loss, at growing intervals. Generations are too far apart to show a short search."""
+
+    def untrained(self) -> "State":
+        """Return the state with its counts and its best designs, but no weights: one that suits other rows."""
+        members = (self.era.ensemble if self.era.ensemble.members or not self.retired else self.retired[-1]).members
+        era = Era(self.era.number + 1, self.work, [member.genes | {"inputs": None} for member in reversed(members)])
+        return replace(self, pending=[], front=[], lowest_loss=math.inf, era=era, retired=[], trail=())

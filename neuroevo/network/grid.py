@@ -43,10 +43,11 @@ class Grid:
     @classmethod
     def fit(cls, matrix: Floats, levels: Sequence[int]) -> Grid:
         """Place knots at quantiles of `matrix`. `levels` holds each feature's number of levels, or 0 for a number."""
-        sample = matrix[:: 1 + len(matrix) // _SAMPLE_ROWS]
+        # Every k-th row would fall in step with any period in the data.
+        rows = np.sort(np.random.default_rng(0).choice(len(matrix), min(len(matrix), _SAMPLE_ROWS), replace=False))
         blocks = [np.empty((2, 0))]
-        for column, count in zip(sample.T, levels, strict=True):
-            blocks.append(np.full((2, 1 + count), np.nan) if count else _quantiles(column))
+        for column, count in zip(matrix.T, levels, strict=True):
+            blocks.append(np.full((2, 1 + count), np.nan) if count else _quantiles(column[rows]))
         knots, shares = np.hstack(blocks).astype(f32)
         return cls(np.cumsum([block.shape[1] for block in blocks]), knots, shares)
 
@@ -63,6 +64,10 @@ class Grid:
     def owners(self) -> Ints:
         """The feature of each cell."""
         return np.repeat(np.arange(self.features), np.diff(self.starts))
+
+    @property
+    def is_category(self) -> NDArray[np.bool_]:
+        return np.isnan(self.knots[self.starts[:-1] + 1])
 
     def middle(self, cells: Ints) -> int:
         """Return how many of one number's stretches lie below the knot at which its curve is zero."""
@@ -83,8 +88,9 @@ class Grid:
 
     def restore(self, rows: Rows, numbers: Ints) -> Floats:
         """Return some rows of the matrix that `locate` was given."""
-        cells, is_level = rows.cells[numbers], np.isnan(self.knots[self.starts[:-1] + 1])
-        return np.where(cells == 0, f32(np.nan), np.where(is_level, cells.astype(f32) - 1, rows.values[numbers]))
+        cells = rows.cells[numbers]
+        values = np.where(self.is_category, cells.astype(f32) - 1, rows.values[numbers])
+        return np.where(cells == 0, f32(np.nan), values)
 
     def coarse(self, bins: int) -> Ints:
         """Return the cells that start a stretch of curve, when numbers are cut into at most `bins` equal shares."""

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from neuroevo.data.series import Series
 from neuroevo.model.forecaster import Forecaster
 from neuroevo.report.findings import Findings, number
+from neuroevo.report.intervals import Interval, mean_interval
 from neuroevo.report.tables import assess_networks, smallest
 from neuroevo.tasks.autoregression import Autoregression, origins_between, outcomes
 from neuroevo.tasks.forecasting import Forecasting
 
-_POINTS_SHOWN = 1500
+_POINTS_SHOWN, _MOST_RUNS = 1500, 20
 _LEAST_GAIN, _LARGE_GAIN = 0.02, 0.8
 
 
@@ -78,9 +78,7 @@ def as_lists(forecast: pd.DataFrame) -> dict[str, list[Any]]:
 def _answer(errors: dict[str, np.ndarray], scores: dict[str, Any], chosen: str, rivals: list[str]) -> list[str]:
     rmse = {name: of["test"]["loss"] for name, of in scores.items()}
     rival, (origins, horizon) = min(rivals, key=rmse.__getitem__), errors[chosen].shape
-    mean, margin = _mean_with_margin(errors[chosen] ** 2)
-    interval = f"95% interval {number(max(mean - margin, 0) ** 0.5)} to {number((mean + margin) ** 0.5)}"
-    interval = interval if np.isfinite(margin) else "too few for an interval"
+    interval = _over_origins(errors[chosen] ** 2).map(lambda square: np.maximum(square, 0) ** 0.5).phrase("origins")
     ahead = "one step" if horizon == 1 else f"up to {horizon} steps"
     score = (
         f"From {origins:,} unseen origins, {ahead} ahead, the RMSE is "
@@ -101,13 +99,13 @@ def _answer(errors: dict[str, np.ndarray], scores: dict[str, Any], chosen: str, 
 
 
 def _beats(errors: np.ndarray, others: np.ndarray) -> bool:
-    gain, margin = _mean_with_margin(others**2 - errors**2)
-    return bool(gain > max(margin, 2 * _LEAST_GAIN * np.nanmean(others**2)))
+    gain = _over_origins(others**2 - errors**2)
+    return bool(gain.low > 0 and gain.mean > 2 * _LEAST_GAIN * np.nanmean(others**2))
 
 
-def _mean_with_margin(values: np.ndarray) -> tuple[float, float]:
-    """Return the mean and its 95% margin. Forecasts from near origins err alike, so the margin is from runs of them."""
-    runs = np.array_split(values, np.clip(len(values) // values.shape[1], 2, 20))
-    means = np.array([np.nanmean(run) for run in runs if np.isfinite(run).any()])
-    margin = stdtrit(len(means) - 1, 0.975) * means.std(ddof=1) / len(means) ** 0.5 if len(means) > 1 else np.inf
-    return float(np.nanmean(values)), float(margin)
+def _over_origins(values: np.ndarray) -> Interval:
+    """Forecasts from near origins err alike, so runs of origins, each as long as the horizon, are the groups."""
+    origins, horizon = values.shape
+    runs = np.arange(origins) * np.clip(origins // horizon, 2, _MOST_RUNS) // origins
+    known = np.isfinite(values)
+    return mean_interval(values[known], groups=runs[np.nonzero(known)[0]])

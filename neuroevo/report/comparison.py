@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from neuroevo.files import write_text
+from neuroevo.report.intervals import mean_interval
 from neuroevo.runtime.folder import Folder
 
 Summaries = dict[tuple[str, int], dict[str, Any]]
@@ -20,7 +20,8 @@ def report_comparison(folder: Folder, summaries: Summaries) -> tuple[pd.DataFram
     tested = _chosen(first).get("test", {})
     measure = "profit" if "profit" in tested else "fitness" if first["metric"] == "fitness" else "loss"
     runs = pd.DataFrame([_result(*key, summary, measure) for key, summary in summaries.items()])
-    table = compare_losses(runs)
+    rows = first.get("rows", {})
+    table = compare_losses(runs, rows["test"] / rows["train"] if first.get("test_is_drawn") else 0.0)
     stage = "test" if tested else "validation" if measure == "loss" else "exact"
     metric = f"{stage} {first['metric'] if measure == 'loss' else measure}"
     summary = {
@@ -29,7 +30,7 @@ def report_comparison(folder: Folder, summaries: Summaries) -> tuple[pd.DataFram
         "measure": measure,
         "search_metric": first["metric"],
         "comparison": json.loads(table.reset_index().to_json(orient="records", double_precision=15)),
-        "verdicts": list(verdicts(table, metric)),
+        "verdicts": [*verdicts(table, metric), *_scope(first, seeds=len(runs) // len(table))],
         "results": runs.to_dict("records"),
     }
     write_text(folder.comparison, table.to_csv(lineterminator="\n"))
@@ -37,15 +38,17 @@ def report_comparison(folder: Folder, summaries: Summaries) -> tuple[pd.DataFram
     return table, summary
 
 
-def compare_losses(runs: pd.DataFrame) -> pd.DataFrame:
-    """Summarise runs (variant, seed, work, and a score) by variant. Differences are from the first, by seed."""
+def compare_losses(runs: pd.DataFrame, overlap: float = 0.0) -> pd.DataFrame:
+    """Summarise runs (variant, seed, work, and a score) by variant. Differences are from the first, by seed.
+
+    `overlap` is as for `mean_interval`.
+    """
     measure = runs.columns[-1]
     losses = runs.pivot(index="seed", columns="variant", values=measure)[runs["variant"].unique()]
     table = pd.DataFrame({"seeds": losses.count(), "work": runs.groupby("variant")["work"].mean()}, losses.columns)
     for name, values in ((measure, losses), ("difference", losses.sub(losses.iloc[:, 0], axis=0))):
-        margin = values.sem() * stats.t.ppf(0.975, len(values) - 1)
-        table[name] = mean = values.mean()
-        table[f"{name}_low"], table[f"{name}_high"] = mean - margin, mean + margin
+        intervals = [mean_interval(column, overlap=overlap) for _, column in values.items()]
+        table[[name, f"{name}_low", f"{name}_high"]] = np.array(intervals)
     return table
 
 
@@ -63,6 +66,15 @@ def verdicts(table: pd.DataFrame, metric: str) -> Iterator[str]:
         else:
             seeds = f"as far as {row.seeds:.0f} seeds can tell"
             yield f"{name} is no better than {first} and no worse, {seeds}: {by} ({interval})."
+
+
+def _scope(summary: dict[str, Any], seeds: int) -> list[str]:
+    """Say what the intervals cover. An agent's episodes are fresh for each seed, which needs no comment."""
+    if seeds < 2 or "rows" not in summary:
+        return []
+    if summary.get("test_is_drawn"):
+        return ["The seeds' splits share rows, and the intervals are widened for that (Nadeau and Bengio)."]
+    return ["Every seed is scored on the same rows, so the intervals cover the luck of the search, not of the data."]
 
 
 def _result(variant: str, seed: int, summary: dict[str, Any], measure: str) -> dict[str, Any]:

@@ -5,24 +5,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
 from neuroevo.errors import RunError
-from neuroevo.evolution.agents.jobs import TEST, Episode, Seed, standard_error
+from neuroevo.evolution.agents.jobs import TEST, Episode, Seed
 from neuroevo.model.policy import Player, Policy
 from neuroevo.network.training import never
 from neuroevo.report.findings import Findings, number, weights
+from neuroevo.report.intervals import mean_interval
 from neuroevo.runtime.workers import Workers
 
 log = logging.getLogger(__name__)
 
 TEST_EPISODES = 100
-
-
-def interval(mean: float, error: float, episodes: int) -> tuple[float, float]:
-    """One episode says nothing of the spread, and gives NaN."""
-    margin = float(stdtrit(episodes - 1, 0.975)) * error
-    return mean - margin, mean + margin
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,12 +45,12 @@ class Returns:
     @property
     def interval(self) -> tuple[float, float]:
         """The 95% interval of the mean."""
-        return interval(self.mean, standard_error(self.scores), len(self.scores))
+        return mean_interval(self.scores)[1:]
 
     def __str__(self) -> str:
-        low, high = map(number, self.interval)
+        interval = mean_interval(self.scores).phrase("episodes")
         failed = f"; {self.failures} failed, and count as the worst of the rest" * bool(self.failures)
-        return f"{number(self.mean)} on {len(self.scores):,} fresh episodes (95% interval {low} to {high}{failed})"
+        return f"{number(self.mean)} on {len(self.scores):,} fresh episodes ({interval}{failed})"
 
 
 def assess_policy(policy: Policy, workers: Workers | None, threshold: float | None) -> Findings:

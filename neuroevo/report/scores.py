@@ -1,15 +1,17 @@
 """Scores on rows that the search never saw."""
 
 import numpy as np
-import pandas as pd
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from neuroevo.model.fitted import Model
+from neuroevo.report.intervals import Interval, mean_interval
 from neuroevo.tasks.table import Labelled
 
 Scores = dict[str, float]
 
 _LEAST_CHANCE = 1e-7
+_FEWEST_ROWS, _FEWEST_GROUPS = 10, 3
+"""Losses are far from normal, so fewer than these give no interval worth stating."""
 
 
 def score(estimates: np.ndarray, rows: Labelled, model: Model) -> Scores:
@@ -38,15 +40,14 @@ def score(estimates: np.ndarray, rows: Labelled, model: Model) -> Scores:
     return scores
 
 
-def loss_interval(estimates: np.ndarray, rows: Labelled, model: Model) -> list[float]:
-    """Return the 95% interval of the loss, taking rows, or groups of them, as independent."""
-    target, weights = model.target, np.ones(len(rows)) if rows.weights is None else rows.weights
-    truth, regression = target.encode(rows.labels), target.problem == "regression"
+def loss_interval(estimates: np.ndarray, rows: Labelled, model: Model) -> Interval:
+    """Return the loss with its interval, taking rows, or groups of them, as independent."""
+    target, truth = model.target, model.target.encode(rows.labels)
+    regression = target.problem == "regression"
     losses = np.square((estimates - target.mean) / target.scale - truth) if regression else _surprises(estimates, truth)
-    mean, units = np.average(losses, weights=weights), np.arange(len(rows))
-    totals = np.bincount(units if rows.groups is None else pd.factorize(rows.groups)[0], weights * (losses - mean))
-    ends = np.maximum(mean + np.array([-1.96, 1.96]) * np.linalg.norm(totals) / weights.sum(), 0)
-    return (target.scale * np.sqrt(ends) if regression else ends).tolist()
+    fewest = _FEWEST_GROUPS if len(rows) >= _FEWEST_ROWS else _FEWEST_ROWS
+    interval = mean_interval(losses, rows.weights, rows.groups, fewest=fewest).map(lambda loss: np.maximum(loss, 0))
+    return interval.map(lambda square: target.scale * square**0.5) if regression else interval
 
 
 def _surprises(chances: np.ndarray, truth: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """A table model's scores on the test rows, beside the baselines'."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,10 +11,10 @@ from neuroevo.model.influence import sensitivity
 from neuroevo.report.baselines import baseline_estimates
 from neuroevo.report.diagnostics import diagnostics
 from neuroevo.report.findings import Findings, number, weights
+from neuroevo.report.intervals import Interval
 from neuroevo.report.scores import loss_interval, score
 from neuroevo.tasks.table import Labelled, Table
 
-_FEWEST_ROWS = 10
 _CALLED = {"ensemble": "the ensemble", "best": "the best network"}
 Scores = dict[str, dict[str, Any]]
 
@@ -34,7 +35,8 @@ def assess_networks(model: Model, test: Labelled | None, sample: pd.DataFrame) -
     for of in scores.values():
         of["test"] = score(estimates, test, model) if of["row"] is None else tests[of["row"]]
     front["test_loss"] = [test["loss"] for test in tests]
-    facts = {"scores": scores, "interval": loss_interval(estimates, test, model)}
+    interval = loss_interval(estimates, test, model)
+    facts = {"scores": scores, "interval": list(interval[1:]) if interval.is_known else None}
     return Findings(front, facts, evidence | diagnostics(model, estimates, test))
 
 
@@ -47,14 +49,16 @@ def assess_table(
     if test is None:
         loss = number(scores[chosen]["validation_loss"])
         first = f"No rows were held out, so {_CALLED[chosen]} has only the search's own {task.metric}, {loss}."
-        findings.facts["answer"] = [first, smallest(model, scores, "validation_loss")]
+        findings.facts["answer"] = [*task.notes, first, smallest(model, scores, "validation_loss")]
         return findings
     rivals = {name: {"test": score(of, test, model)} for name, of in baseline_estimates(task, test, cores, classics)}
     scores |= rivals
-    own, (low, high) = scores[chosen]["test"], map(number, findings.facts["interval"])
+    own = scores[chosen]["test"]
     rival = min(rivals, key=lambda name: rivals[name]["test"]["loss"])
-    interval = f"95% interval {low} to {high}" if len(test) >= _FEWEST_ROWS else "too few rows for an interval"
+    ends = findings.facts["interval"] or (math.nan, math.nan)
+    interval = Interval(own["loss"], *ends).phrase("rows" if test.groups is None else "groups of rows")
     findings.facts["answer"] = [
+        *task.notes,
         f"On {len(test):,} unseen rows, {_CALLED[chosen]} has {task.metric} {number(own['loss'])} ({interval}), "
         f"against {number(rivals[rival]['test']['loss'])} for the best baseline, {rival}.",
         smallest(model, scores, "loss"),

@@ -11,7 +11,7 @@ from neuroevo.config import Experiment
 from neuroevo.errors import InputError
 from neuroevo.experiment_file import combinations, dump_experiment
 from neuroevo.files import write_text, writing
-from neuroevo.runs.identity import starting_point
+from neuroevo.runs.identity import starting_point, study_in
 from neuroevo.runs.single import search_into
 from neuroevo.runs.studies import study_of
 from neuroevo.runtime.folder import Folder
@@ -44,7 +44,7 @@ def compare(experiment: Experiment, folder: Folder, client: Any, watch: Watcher)
             )
         for key, settings in runs.items():
             if folder.part(*key).holds_run():
-                starting_point(settings, study_of(settings).fingerprint, folder.part(*key))
+                starting_point(settings, study_in(folder.part(*key), settings), folder.part(*key))
         with writing(folder.runs):
             folder.runs.mkdir(exist_ok=True)
         write_text(folder.experiment, dump_experiment(experiment, folder.path))

@@ -1,24 +1,49 @@
 """What makes a run the same run: its settings and its data, but not its budget, its workers or its place."""
 
+import logging
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from neuroevo.config import CustomTask, Experiment
 from neuroevo.errors import InputError
+from neuroevo.evolution.state import State
 from neuroevo.experiment_file import read_experiment
-from neuroevo.runtime.checkpoint import Checkpoint, read_checkpoint
+from neuroevo.files import replacing
+from neuroevo.model.file import load
+from neuroevo.runs.studies import Study, study_of
+from neuroevo.runtime.checkpoint import REVISION, Checkpoint, peek_checkpoint, read_checkpoint
 from neuroevo.runtime.folder import Folder
+
+log = logging.getLogger(__name__)
 
 _AFTER_THE_SEARCH = ("refit", "frames", "costs", "cost", "margin", "control", "max_letters")
 _MAY_CHANGE = ("workers", "baselines", *(f"task.{key}" for key in ("data", "timeout", *_AFTER_THE_SEARCH)))
 
 
-def starting_point(experiment: Experiment, fingerprint: str, folder: Folder) -> Checkpoint:
+def study_in(folder: Folder, experiment: Experiment) -> Study:
+    """Prepare an experiment for its folder.
+
+    A search that an earlier version began keeps that version's split and encoding, as its networks depend on them,
+    provided that its files still give the same rows.
+    """
+    found = peek_checkpoint(folder.checkpoints)
+    if found and _is_outdated(found):
+        with suppress(InputError):
+            model = load(folder.model)
+            study = study_of(experiment, getattr(model, "core", model))
+            if study.fingerprint == found.fingerprint:
+                study.facts["revision"] = found.revision
+                return study
+    return study_of(experiment)
+
+
+def starting_point(experiment: Experiment, study: Study, folder: Folder) -> Checkpoint:
     """Return the checkpoint to go on from, or an empty one. Refuse a folder that holds another experiment."""
-    fresh = Checkpoint(_course_settings(experiment), data_files(experiment), fingerprint, 0.0, None)
+    fresh = Checkpoint(_course_settings(experiment), data_files(experiment), study.fingerprint, 0.0, None, REVISION)
     found = read_checkpoint(folder.checkpoints)
     if found is None:
         if folder.model.exists():
@@ -30,13 +55,33 @@ def starting_point(experiment: Experiment, fingerprint: str, folder: Folder) -> 
                 f"{folder.path} holds a run with {key} = {was!r}, not {now!r}. "
                 "Only the budget and the workers can change; for other settings, use another folder."
             )
-    if found.fingerprint != fingerprint:
-        files = " or ".join(dict.fromkeys(map(file_of, fresh.files.values())))
+    if found.state is None and found.revision < REVISION:
+        return fresh
+    files = " or ".join(dict.fromkeys(map(file_of, fresh.files.values())))
+    if _is_outdated(found) and "revision" not in study.facts:
+        _set_model_aside(experiment, folder, f"The data in {files} has changed, or an earlier version misread it.")
+        return replace(fresh, seconds=found.seconds, state=cast(State, found.state).untrained())
+    if found.fingerprint != study.fingerprint:
         what = "code" if isinstance(experiment.task, CustomTask) else "data"
         raise InputError(
             f"The {what} in {files} has changed since {folder.path} began. Restore it, or use another folder."
         )
     return replace(found, files=fresh.files)
+
+
+def _is_outdated(checkpoint: Checkpoint) -> bool:
+    return checkpoint.revision < REVISION and isinstance(checkpoint.state, State)
+
+
+def _set_model_aside(experiment: Experiment, folder: Folder, cause: str) -> None:
+    """Networks that have learnt other rows would flatter any score on these, so only their designs can go on."""
+    kept = folder.model.with_stem("earlier_model")
+    if folder.read_summary().get("status") == "finished" and experiment_in(folder).budget == experiment.budget:
+        raise InputError(f"{cause} To train the networks of {folder.path} again on it, give a larger budget.")
+    log.warning("%s The search goes on by training its networks again. The model so far is kept as %s.", cause, kept)
+    if folder.model.exists() and not kept.exists():
+        with replacing(kept) as file:
+            file.write(folder.model.read_bytes())
 
 
 def data_files(experiment: Experiment) -> dict[str, str]:
@@ -58,7 +103,7 @@ def experiment_in(folder: Folder, overrides: Sequence[str] = ()) -> Experiment:
 
 def _with_lost_data_found(experiment: Experiment, lost: list[str], folder: Folder) -> Experiment:
     """Point the `lost` keys to where their files last were: relative paths break when a folder moves alone."""
-    if not lost or not (checkpoint := read_checkpoint(next(iter(folder.parts()), folder).checkpoints)):
+    if not lost or not (checkpoint := peek_checkpoint(next(iter(folder.parts()), folder).checkpoints)):
         return experiment
     found = {key.removeprefix("task."): Path(checkpoint.files[key]) for key in lost if key in checkpoint.files}
     return experiment.model_copy(update={"task": experiment.task.model_copy(update=found)})

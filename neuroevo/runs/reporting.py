@@ -6,8 +6,7 @@ from dataclasses import replace
 from neuroevo.errors import InputError
 from neuroevo.page.html import write_report
 from neuroevo.plots import Results
-from neuroevo.runs.identity import experiment_in
-from neuroevo.runs.studies import study_of
+from neuroevo.runs.identity import experiment_in, study_in
 from neuroevo.runtime.folder import Folder
 
 log = logging.getLogger(__name__)
@@ -29,7 +28,7 @@ def _scored(results: Results, folder: Folder) -> Results:
     if "answer" in results.summary:  # It was stopped while reporting, and may have learnt the test rows since.
         return results
     try:
-        study = study_of(experiment_in(folder))
+        study = study_in(folder, experiment_in(folder))
         if study.fingerprint != results.summary["fingerprint"]:
             raise InputError("It has changed since the run began.")
     except InputError as error:

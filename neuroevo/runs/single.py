@@ -14,8 +14,8 @@ from neuroevo.config import Experiment
 from neuroevo.experiment_file import dump_experiment
 from neuroevo.files import write_text
 from neuroevo.model.file import Saved, save
-from neuroevo.runs.identity import starting_point
-from neuroevo.runs.studies import Study, study_of
+from neuroevo.runs.identity import starting_point, study_in
+from neuroevo.runs.studies import Study
 from neuroevo.runtime.checkpoint import write_checkpoint
 from neuroevo.runtime.folder import Folder
 from neuroevo.runtime.journal import Journal, Watcher
@@ -44,11 +44,11 @@ class Run:
 def search_into(experiment: Experiment, folder: Folder, client: Any, watch: Watcher, *, introduce: bool = True) -> Run:
     """Run a single experiment, or go on with it."""
     with noting() as notes:  # Nothing is written until the data has proved usable.
-        study = study_of(experiment)
+        study = study_in(folder, experiment)
         for line in study.introduction:
             log.log(logging.INFO if introduce else logging.DEBUG, "%s", line)
     with folder.locked():
-        origin = starting_point(experiment, study.fingerprint, folder)
+        origin = starting_point(experiment, study, folder)
         write_text(folder.experiment, dump_experiment(experiment, folder.path))
         if origin.state is None:
             write_checkpoint(folder.checkpoints, origin)

@@ -1,6 +1,7 @@
 """Checkpoints: the state of a search, and what it is a search of."""
 
 import logging
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from neuroevo.network.scaling import Scaling
 
 log = logging.getLogger(__name__)
 
+REVISION = 2
 _LATEST, _PREVIOUS = "latest.npz", "previous.npz"
 
 
@@ -35,6 +37,8 @@ class Checkpoint:
     seconds: float
     state: Progress | None
     """None until the search has begun."""
+    revision: int = 1
+    """That of the rules by which the rows were read, split and encoded when the search began."""
 
 
 _TYPES = (
@@ -49,12 +53,20 @@ def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
         write_archive(file, "checkpoint", checkpoint)
 
 
+def peek_checkpoint(folder: Path) -> Checkpoint | None:
+    """Return the newest whole checkpoint, if any. It touches nothing, so the run may be under way."""
+    for name in (_LATEST, _PREVIOUS):
+        with suppress(DamagedError):
+            return _read(folder / name)
+    return None
+
+
 def read_checkpoint(folder: Path) -> Checkpoint | None:
     """Return the newest whole checkpoint, or None if none was ever written."""
     damaged = []
     for path in filter(Path.exists, (folder / _LATEST, folder / _PREVIOUS)):
         try:
-            checkpoint = read_archive(path, "checkpoint", _TYPES, lambda content: Checkpoint(**vars(content)))
+            checkpoint = _read(path)
         except DamagedError as error:
             damaged.append((path, error))
             continue
@@ -65,3 +77,7 @@ def read_checkpoint(folder: Path) -> Checkpoint | None:
     if damaged:
         raise InputError(f"{damaged[0][1]} There is no whole checkpoint. To search from the start, use another folder.")
     return None
+
+
+def _read(path: Path) -> Checkpoint:
+    return read_archive(path, "checkpoint", _TYPES, lambda content: Checkpoint(**vars(content)))

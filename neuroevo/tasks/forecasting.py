@@ -25,7 +25,9 @@ _ASTRAY = 2.0
 
 
 class Forecasting(Table):
-    def __init__(self, whole: Series, task: ForecastTask, settings: Search, seed: int) -> None:
+    def __init__(
+        self, whole: Series, task: ForecastTask, settings: Search, seed: int, earlier: Model | None = None
+    ) -> None:
         held = int(task.test) if task.test >= 1 else max(round(task.test * len(whole)), task.horizon * bool(task.test))
         self.past, self.task = whole.first(max(len(whole) - held, 0)), task
         needed = max(_FEWEST_STEPS, 2 * task.horizon + 2, 4 * (task.lags or 0))
@@ -40,7 +42,7 @@ class Forecasting(Table):
         self._recency: float | None = None
         self.rows = self.labelled(self.past)
         target = Target.fit(self.rows.labels, "regression")
-        super().__init__(self.rows, target, settings, seed, rolling=True, reading=task.reading())
+        super().__init__(self.rows, target, settings, seed, rolling=True, reading=task.reading(), earlier=earlier)
 
     def labelled(self, series: Series) -> Labelled:
         inputs, values = self.framing.examples(series)

@@ -51,14 +51,13 @@ class Supervised:
     def __init__(
         self,
         matrix: Floats,
-        levels: list[int],
+        grid: Grid,
         targets: Targets,
         split: Folding,
         settings: Search,
         seed: int,
     ) -> None:
-        self.levels, self.targets, self._fold, self.seed = np.array(levels) > 0, targets, split, seed
-        self.grid = Grid.fit(matrix, levels)
+        self.grid, self.targets, self._fold, self.seed = grid, targets, split, seed
         self.rows = self.grid.locate(matrix)
         self._splits: dict[int, _Split] = {}
         first = self.split(0)
@@ -68,7 +67,7 @@ class Supervised:
         self.space = Space(settings, self.grid, outputs, constant_loss, rows, split.purpose)
         self.folds = len(first.folds)
         self.resplits = self.folds > 1 and settings.backprop is True and not split.rolling
-        self.practice_rows = practice_count(rows, len(levels), len(outputs))
+        self.practice_rows = practice_count(rows, grid.features, len(outputs))
 
     def truth(self, era: int) -> Truth:
         return self.split(era).truth
@@ -164,7 +163,11 @@ class Supervised:
         if fold not in split.practice:
             rng = np.random.default_rng([self.seed, era, fold, 1])
             matrix, own = practice_rows(
-                partial(self.grid.restore, self.rows), self.levels, split.folds[fold][0], self.practice_rows, rng
+                partial(self.grid.restore, self.rows),
+                self.grid.is_category,
+                split.folds[fold][0],
+                self.practice_rows,
+                rng,
             )
             numbers = np.arange(len(own))
             targets = self.targets._replace(entry=numbers, weights=self.targets.weights[own])

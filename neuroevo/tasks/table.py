@@ -26,6 +26,7 @@ from neuroevo.model.fitted import Model, Network
 from neuroevo.network.backward import Targets
 from neuroevo.network.compiled import Floats, f32
 from neuroevo.network.genome import ABSENT, Genome, live
+from neuroevo.network.grid import Grid
 from neuroevo.network.training import Examples, Stop, never
 from neuroevo.network.warm_up import warm_up
 from neuroevo.tasks.folds import LARGE, Folding
@@ -79,16 +80,22 @@ class Table:
         validation: float | None = None,
         rolling: bool = False,
         reading: dict[str, Any] | None = None,
+        earlier: Model | None = None,
     ) -> None:
-        self.target, self.settings, self.seed, self.reading = target, settings, seed, reading or {}
+        """`earlier` is a model whose encoding is kept, so that a search that was begun with it can go on."""
+        self.target = target = earlier.target if earlier else target
+        self.settings, self.seed, self.reading = settings, seed, reading or {}
         self.metric = "RMSE" if target.problem == "regression" else "log loss"
-        self.encoder = Encoder.fit(rows.inputs, categorical=categorical)
+        self.encoder = earlier.encoder if earlier else Encoder.fit(rows.inputs, categorical=categorical)
         if rolling:  # A prediction is fed back as an input, and a bend between the two would compound.
             self.encoder = self.encoder.unclipped()
         matrix, labels = self.encoder.clip(self.encoder.transform(rows.inputs)), target.encode(rows.labels)
+        self.notes: list[str] = []
+        """What a reader has to know before trusting a score, in sentences. An answer begins with them."""
         for column in () if rolling else giveaways(matrix, self.encoder, labels, target):
-            log.warning(
-                "The column %r gives the target away. Unless it is known when you predict, leave it out.", column
+            self.note(
+                f"Suspected leak: the column {column!r} gives the target away. Unless it is known when you predict, "
+                "the scores are too good to be true: leave it out."
             )
         self.sample = rows.inputs.iloc[np.sort(np.random.default_rng(0).permutation(len(rows))[:_SAMPLE_ROWS])]
         self.row_weights = np.ones(len(rows)) if rows.weights is None else rows.weights
@@ -99,9 +106,12 @@ class Table:
         if validation is None and settings.backprop is not True and 100 <= len(rows) < LARGE:
             validation = 0.2  # Without gradients, every fold is dear.
         folding = Folding(labels, rows.groups, rows.times, validation, rolling)
-        self.problem = Supervised(
-            matrix, self.encoder.levels, self._targets(labels, rows.weights), folding, settings, seed
-        )
+        grid = earlier.grid if earlier else Grid.fit(matrix, self.encoder.levels)
+        self.problem = Supervised(matrix, grid, self._targets(labels, rows.weights), folding, settings, seed)
+
+    def note(self, sentence: str) -> None:
+        log.warning("%s", sentence)
+        self.notes.append(sentence)
 
     def reported(self, loss: float) -> float:
         """Return a loss of the search as users read it: log loss, or RMSE in the target's units."""

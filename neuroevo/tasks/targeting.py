@@ -13,6 +13,7 @@ from neuroevo.data.rfm import features, logged
 from neuroevo.data.target import Target
 from neuroevo.errors import InputError
 from neuroevo.evolution.outcome import Outcome
+from neuroevo.model.fitted import Model
 from neuroevo.model.targeter import Campaign, Targeter
 from neuroevo.tasks.table import Labelled, Table
 
@@ -61,7 +62,9 @@ def cut_offs(task: TargetingTask, gifts: GiftLog) -> tuple[date, date, date]:
 
 
 class Targeting(Table):
-    def __init__(self, period: Period, task: TargetingTask, settings: Search, seed: int) -> None:
+    def __init__(
+        self, period: Period, task: TargetingTask, settings: Search, seed: int, earlier: Model | None = None
+    ) -> None:
         given = period.spend[period.spend > 0]
         if not 0 < len(given) < len(period.spend):
             raise InputError(
@@ -75,7 +78,9 @@ class Targeting(Table):
         self.amounts = np.bincount(rows.labels, period.spend) / np.bincount(rows.labels)
         # Time stretches the features. A line in their logarithms carries on sensibly, where a learned curve does not.
         settings = settings.model_copy(update={"without": (*settings.without, "curves")})
-        super().__init__(rows, Target.fit(rows.labels, "classification"), settings, seed, reading=task.reading())
+        super().__init__(
+            rows, Target.fit(rows.labels, "classification"), settings, seed, reading=task.reading(), earlier=earlier
+        )
 
     def labelled(self, period: Period) -> Labelled:
         return Labelled(logged(period.inputs), pd.Series(np.searchsorted(self.edges, period.spend)))

@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 from neuroevo.config import Experiment
 from neuroevo.errors import InputError
+from neuroevo.model.fitted import Model
 from neuroevo.report.findings import Findings
 from neuroevo.runtime.folder import Folder
 from neuroevo.tasks.interface import Task
@@ -30,8 +31,8 @@ class Study(Protocol):
         """Write what the user came for, once it has been scored, and return the model to keep."""
 
 
-def study_of(experiment: Experiment) -> Study:
-    """Read and check all that an experiment needs."""
+def study_of(experiment: Experiment, earlier: Model | None = None) -> Study:
+    """Read and check all that an experiment needs. With an `earlier` version's model, rows are prepared as for it."""
     if experiment.baselines and experiment.task.kind != "table":
         raise InputError(f"`baselines` applies to tables, not to `kind: {experiment.task.kind}`. Remove it.")
-    return import_module(f"{__name__}.{_MODULES[experiment.task.kind]}").prepare(experiment)
+    return import_module(f"{__name__}.{_MODULES[experiment.task.kind]}").prepare(experiment, earlier)

@@ -40,7 +40,7 @@ class AgentStudy:
         return model
 
 
-def prepare(experiment: Experiment) -> AgentStudy:
+def prepare(experiment: Experiment, earlier: None = None) -> AgentStudy:
     task: Any = experiment.task
     return (_control if isinstance(task, ControlTask) else _custom)(task, experiment)
 

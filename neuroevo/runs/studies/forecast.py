@@ -7,6 +7,7 @@ from neuroevo.data.reader import read_table
 from neuroevo.data.series import Series
 from neuroevo.errors import InputError
 from neuroevo.files import replacing
+from neuroevo.model.fitted import Model
 from neuroevo.model.forecaster import Forecaster
 from neuroevo.model.predictions import write_csv
 from neuroevo.report.findings import Findings
@@ -16,14 +17,14 @@ from neuroevo.tasks.table import fingerprint
 
 
 class ForecastStudy:
-    def __init__(self, task: ForecastTask, experiment: Experiment) -> None:
+    def __init__(self, task: ForecastTask, experiment: Experiment, earlier: Model | None) -> None:
         columns = (task.time, task.target, *task.inputs)
         if len(set(columns)) < len(columns):
             raise InputError("A column is named twice among `time`, `target` and `inputs`. Name each once.")
         self.series = Series.of(
             read_table(task.data, expect=columns, extras=False, local_days=True, **task.reading()), columns, task.data
         )
-        self.task = Forecasting(self.series, task, experiment.search, experiment.seed)
+        self.task = Forecasting(self.series, task, experiment.search, experiment.seed, earlier)
         framing, past = self.task.framing, len(self.task.past)
         self.fingerprint = fingerprint(self.task.labelled(self.series))
         self.introduction = [
@@ -59,5 +60,5 @@ class ForecastStudy:
         return model
 
 
-def prepare(experiment: Any) -> ForecastStudy:
-    return ForecastStudy(experiment.task, experiment)
+def prepare(experiment: Any, earlier: Model | None) -> ForecastStudy:
+    return ForecastStudy(experiment.task, experiment, earlier)

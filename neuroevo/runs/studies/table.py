@@ -16,7 +16,7 @@ from neuroevo.tasks.table_file import read_dataset
 
 
 class TableStudy:
-    def __init__(self, settings: TableTask, experiment: Experiment) -> None:
+    def __init__(self, settings: TableTask, experiment: Experiment, earlier: Model | None) -> None:
         self.settings, self.dataset = settings, read_dataset(settings, experiment.seed)
         train, test, self.baselines = self.dataset.train, self.dataset.test, experiment.baselines
         if self.dataset.target.problem == "regression" and (unfit := set(self.baselines) - {"BackpropNetwork"}):
@@ -33,6 +33,7 @@ class TableStudy:
             costs=settings.costs,
             validation=settings.validation,
             reading=self.dataset.reading,
+            earlier=earlier,
         )
         self.fingerprint, self.introduction = self.dataset.fingerprint(), self._introduction()
         self.facts = {
@@ -41,6 +42,7 @@ class TableStudy:
             "metric": self.task.metric,
             "columns": self.task.encoder.kinds,
             "rows": {"train": len(train), "test": len(test or ())},
+            "test_is_drawn": isinstance(settings.test, float) and bool(test) and not settings.time,
         }
         if not settings.refit:  # The raw rows are larger than all that the search holds.
             self.dataset = replace(self.dataset, train=train[np.arange(0)])
@@ -78,5 +80,5 @@ class TableStudy:
         ]
 
 
-def prepare(experiment: Any) -> TableStudy:
-    return TableStudy(experiment.task, experiment)
+def prepare(experiment: Any, earlier: Model | None) -> TableStudy:
+    return TableStudy(experiment.task, experiment, earlier)

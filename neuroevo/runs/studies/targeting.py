@@ -7,6 +7,7 @@ from neuroevo.config import Experiment, TargetingTask
 from neuroevo.data.gifts import GiftLog
 from neuroevo.data.periods import Window
 from neuroevo.files import replacing
+from neuroevo.model.fitted import Model
 from neuroevo.model.predictions import write_csv
 from neuroevo.model.targeter import Targeter
 from neuroevo.report.findings import Findings
@@ -17,13 +18,13 @@ from neuroevo.tasks.targeting import Period, Targeting, cut_offs
 
 
 class TargetingStudy:
-    def __init__(self, task: TargetingTask, experiment: Experiment) -> None:
+    def __init__(self, task: TargetingTask, experiment: Experiment, earlier: Model | None) -> None:
         gifts = GiftLog.read(
             task.data, (task.id, task.date, task.amount), task.mailings, task.attributes, **task.reading()
         )
         *dates, end = cut_offs(task, gifts)
         self.train, self.test = (Period.after(cut_off, gifts, Window.parse(task.window)) for cut_off in dates)
-        self.task = Targeting(self.train, task, experiment.search, experiment.seed)
+        self.task = Targeting(self.train, task, experiment.search, experiment.seed, earlier)
         self._mailing_list = cache(lambda model: model.mailing_list(gifts, end))
         self.fingerprint = fingerprint(*map(self.task.labelled, (self.train, self.test)))
         self.introduction = [
@@ -54,5 +55,5 @@ class TargetingStudy:
         return model
 
 
-def prepare(experiment: Any) -> TargetingStudy:
-    return TargetingStudy(experiment.task, experiment)
+def prepare(experiment: Any, earlier: Model | None) -> TargetingStudy:
+    return TargetingStudy(experiment.task, experiment, earlier)
