@@ -7,9 +7,11 @@ import sys
 from collections.abc import Callable
 
 from neuroevo.errors import InputError, RunError
+from neuroevo.runtime.streams import outlast_readers
 
 
 def run_program(app: Callable[[], object]) -> None:
+    outlast_readers()
     # OpenBLAS starts a thread for every core as it loads, and every process here is held to one.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Most objects here are modules, and looking through them for garbage, also at exit, takes half a second.

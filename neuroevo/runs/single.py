@@ -21,7 +21,7 @@ from neuroevo.runtime.folder import Folder
 from neuroevo.runtime.journal import Journal, Watcher
 from neuroevo.runtime.log import log_to, noting
 from neuroevo.runtime.loop import Clock, Loop
-from neuroevo.runtime.signals import deferred
+from neuroevo.runtime.signals import FROM_TERMINAL, deferred
 from neuroevo.runtime.workers import workers_for
 
 log = logging.getLogger(__name__)
@@ -69,7 +69,7 @@ def search_into(experiment: Experiment, folder: Folder, client: Any, watch: Watc
 def _search(journal: Journal, where: Any) -> Saved:
     """Search until the budget is spent or a signal comes, and save. A signal then does what it would have done."""
     loop, folder = journal.loop, journal.folder
-    with deferred(signal.SIGINT, signal.SIGTERM) as interruption:
+    with deferred(*FROM_TERMINAL, signal.SIGTERM) as interruption:
         loop.interrupted = interruption
         with workers_for(loop.task, where) as workers:
             journal.facts["stopped_by"] = loop.run(workers, journal)

@@ -1,10 +1,13 @@
-"""Turning Ctrl-C and SIGTERM into a request to stop."""
+"""Turning Ctrl-C, SIGTERM and SIGHUP into a request to stop."""
 
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
+
+FROM_TERMINAL = tuple(number for number in signal.Signals if number.name in ("SIGINT", "SIGHUP"))
+"""What a terminal sends to all of a job's processes, on Ctrl-C and when it goes. Windows has no SIGHUP."""
 
 
 class Interruption:

@@ -21,7 +21,10 @@ import cloudpickle
 from threadpoolctl import threadpool_limits
 
 from neuroevo.runtime._loky import LokyProcess
+from neuroevo.runtime.imports import WithSameImports, safe_path
 from neuroevo.runtime.log import PACKAGE_LOGGER, Recorder, replay
+from neuroevo.runtime.signals import FROM_TERMINAL
+from neuroevo.runtime.streams import outlast_readers
 
 Bytes = bytes | bytearray | memoryview
 
@@ -70,20 +73,18 @@ class WorkerProcess:
 
     def __init__(self, name: str, setup_messages: int) -> None:
         self._socket, far_end = socket.socketpair()
-        self._process = LokyProcess(
-            target=_serve,
-            args=(far_end, setup_messages, os.getpid()),
-            name=name,
-            daemon=True,
-            env={"OPENBLAS_NUM_THREADS": "1"},  # spares it starting threads that it will never use
-        )
         with far_end, _process_table:
             _prepare(self._socket)
-            if sys.platform != "win32":
-                # The child inherits this thread's mask, which shields it from Ctrl-C until it can ignore it.
-                resource_tracker.ensure_running()  # first, because starting the tracker clears the mask
-                signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-            self._process.start()
+            self._process = LokyProcess(
+                target=WithSameImports(_serve),
+                args=(far_end, setup_messages, os.getpid()),
+                name=name,
+                daemon=True,
+                env={"OPENBLAS_NUM_THREADS": "1"},  # spares it starting threads that it will never use
+            )
+            with safe_path():
+                _shield_children()
+                self._process.start()
 
     def request(self, messages: Sequence[Bytes]) -> bytearray:
         """Send `messages` and wait for the reply. Raises `OSError` if the process ends first."""
@@ -110,6 +111,14 @@ class WorkerProcess:
             self._socket.close()
         code = self._process.exitcode or 0
         return f"signal {-code}, {signal.strsignal(-code)}" if code < 0 else f"exit status {code}"
+
+
+def _shield_children() -> None:
+    """Keep the terminal's signals from the processes that this thread starts, which inherit its mask."""
+    if sys.platform != "win32":
+        signal.pthread_sigmask(signal.SIG_BLOCK, FROM_TERMINAL)
+        resource_tracker.ensure_running()  # Starting the tracker takes SIGINT out of the mask.
+        signal.pthread_sigmask(signal.SIG_BLOCK, FROM_TERMINAL)
 
 
 def _prepare(end: socket.socket) -> None:
@@ -151,7 +160,9 @@ class _Reply:
 
 def _serve(end: socket.socket, setup_messages: int, parent_pid: int) -> None:
     """Take in `evaluate`, then answer one job after another."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for number in FROM_TERMINAL:
+        signal.signal(number, signal.SIG_IGN)
+    outlast_readers()  # A user's function may print.
     _end_with_parent(parent_pid)
     _prepare(end)
     recorder = Recorder()

@@ -5,7 +5,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from neuroevo.config import Cluster
@@ -40,10 +40,25 @@ class Workers(Protocol[Job_contra, Result_co]):
 
 
 def worker_count(count: int | None) -> int:
-    """Return how many workers `start_workers` uses for `count`."""
+    """Return how many workers `start_workers` uses for `count`. None is every core, or one inside another pool."""
     if multiprocessing.current_process().daemon:  # as in a `multiprocessing.Pool`; it may have no children
         return 1
-    return cpu_count() if count is None else count
+    if count is not None:
+        return count
+    return 1 if _is_in_worker() else cpu_count()
+
+
+def _is_in_worker() -> bool:
+    """Return whether this code is one of a pool's tasks, so that the cores are already shared out."""
+    if multiprocessing.parent_process():
+        return True
+    # Threads are left. Neither library can have started one unless it has been imported.
+    if (joblib := sys.modules.get("joblib.parallel")) and joblib.get_active_backend()[0].nesting_level:
+        return True
+    if dask := sys.modules.get("distributed.worker"):
+        with suppress(ValueError):
+            return bool(dask.get_worker())
+    return False
 
 
 def local_cores(where: Any) -> int:

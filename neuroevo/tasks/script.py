@@ -2,7 +2,9 @@
 
 import ast
 import importlib.util
+import site
 import sys
+import sysconfig
 import traceback
 from dataclasses import dataclass
 from functools import cache
@@ -50,17 +52,31 @@ class Script:
 @cache
 def _imported(file: Path, version: str) -> ModuleType:
     """Import a file, which may import those beside it. `version` keeps an edited file from being taken for the old."""
-    taken = file.stem in sys.stdlib_module_names or getattr(sys.modules.get(file.stem), "__file__", str(file)) != str(
-        file
-    )
-    name = f"{file.stem}_{sha256(bytes(file)).hexdigest()[:8]}" if taken else file.stem
+    if str(file.parent) not in sys.path:  # It stays, as a function may import when it is called.
+        after_libraries = max(index + 1 for index, folder in enumerate(sys.path) if is_installed(Path(folder)))
+        sys.path.insert(after_libraries, str(file.parent))
+    name = f"{file.stem}_{sha256(bytes(file)).hexdigest()[:8]}" if _is_taken(file) else file.stem
     spec: Any = importlib.util.spec_from_file_location(name, file)
     module = sys.modules[name] = importlib.util.module_from_spec(spec)  # numba's cache and dataclasses look there.
-    if str(file.parent) not in sys.path:
-        sys.path.append(str(file.parent))  # It stays, as a function may import when it is called.
     try:
         spec.loader.exec_module(module)
     except Exception as error:  # noqa: BLE001 - It is the user's code.
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(file)]
         raise InputError(f"{file}, line {lines[-1] if lines else 1}: importing it raised {error!r}.") from None
     return module
+
+
+def _is_taken(file: Path) -> bool:
+    """Return whether the file's name is that of another module, loaded or not."""
+    if "." in file.stem or file.stem in (*sys.stdlib_module_names, "__main__"):
+        return True
+    if loaded := sys.modules.get(file.stem):
+        return getattr(loaded, "__file__", None) != str(file)
+    spec = importlib.util.find_spec(file.stem)
+    return spec is not None and spec.origin != str(file)
+
+
+def is_installed(path: Path) -> bool:
+    """Return whether `path` lies among the standard library or the installed packages."""
+    libraries = sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()
+    return any(path.resolve().is_relative_to(Path(folder).resolve()) for folder in libraries)

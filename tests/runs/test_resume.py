@@ -89,7 +89,10 @@ def test_the_hash_seed_changes_nothing(experiment, customers, tmp_path):
     assert_same_run(tmp_path / "1", tmp_path / "2", customers)
 
 
-SIGNALS = [signal.SIGINT, *(pytest.param(n, marks=pytest.mark.slow) for n in (signal.SIGTERM, signal.SIGKILL))]
+SIGNALS = [
+    signal.SIGINT,
+    *(pytest.param(n, marks=pytest.mark.slow) for n in (signal.SIGTERM, signal.SIGHUP, signal.SIGKILL)),
+]
 
 
 @pytest.mark.parametrize("number", SIGNALS, ids=lambda number: number.name)
@@ -98,10 +101,10 @@ def test_a_signal_leaves_a_model_a_run_to_resume_and_no_process(cli, experiment,
     with started("run", experiment, "--out", folder, *LONG, start_new_session=True) as process:
         wait_for(lambda: (folder / "run.log").exists() and "worker-" in (folder / "run.log").read_text())
         children = process.children(recursive=True)
-        # A terminal sends Ctrl-C to the workers too.
-        os.killpg(process.pid, number) if number == signal.SIGINT else process.send_signal(number)
+        # A terminal sends its signals to the workers too.
+        os.killpg(process.pid, number) if number in (signal.SIGINT, signal.SIGHUP) else process.send_signal(number)
         errors = process.communicate(timeout=60)[1]
-    assert process.returncode != 0 and "Traceback" not in errors
+    assert process.returncode != 0 and "Traceback" not in errors and "died" not in errors
     assert ("neuroevo resume" in errors) == (number != signal.SIGKILL)
     wait_for(lambda: all(map(has_ended, children)))
     assert "was stopped before its end" in cli("status", folder).stdout

@@ -10,13 +10,15 @@ import sys
 import threading
 import time
 from contextlib import contextmanager, suppress
+from unittest import mock
 
+import joblib
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_info
 
 from neuroevo.runtime.log import log_to
-from neuroevo.runtime.workers import WorkerError, start_workers
+from neuroevo.runtime.workers import WorkerError, start_workers, worker_count
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")
 
@@ -213,6 +215,47 @@ def test_kills_at_random_moments_change_no_result():
                 with suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGKILL)
             assert [workers.next(within(60)).mean() for _ in range(20)] == list(range(20))
+
+
+def counts_on_eight_cores():
+    def counts():
+        with mock.patch("neuroevo.runtime.workers.cpu_count", lambda: 8):
+            return worker_count(None), worker_count(3)
+
+    return counts
+
+
+@pytest.mark.parametrize(
+    ("backend", "jobs", "expected"),
+    [("loky", 1, (8, 3)), ("threading", 2, (1, 3)), pytest.param("loky", 2, (1, 3), marks=pytest.mark.slow)],
+)
+def test_inside_a_parallel_loop_the_default_is_one_worker(backend, jobs, expected):
+    counts = counts_on_eight_cores()
+    with joblib.parallel_config(backend, n_jobs=jobs):
+        assert joblib.Parallel()([joblib.delayed(counts)()]) == [expected]
+        assert counts() == (8, 3)
+
+
+@pytest.mark.slow
+def test_in_a_thread_of_dask_the_default_is_one_worker():
+    from distributed import Client
+
+    counts = counts_on_eight_cores()
+    with Client(
+        processes=False, n_workers=1, protocol="tcp", host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ) as client:
+        assert (client.submit(counts).result(), counts()) == ((1, 3), (8, 3))
+
+
+def test_a_worker_imports_the_files_that_its_parent_did(tmp_path, monkeypatch):
+    for name in ("signal", "numpy", "threadpoolctl", "pickle"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    with started() as workers:
+        assert results(workers, [lambda: (np.__file__, os.getenv("PYTHONSAFEPATH"))]) == [
+            (np.__file__, os.getenv("PYTHONSAFEPATH"))
+        ]
 
 
 # These scripts have no `__main__` guard, on purpose.
