@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
@@ -27,29 +28,23 @@ QUARTER = Window.parse(COMMON["window"])
 
 
 def cdnow(data: Path, out: Path) -> None:
-    from sklearn.linear_model import LogisticRegression, Ridge
     from sklearn.metrics import roc_auc_score
 
-    from neuroevo.report.campaigns import baselines, earnings
-    from neuroevo.tasks.targeting import Period
+    from neuroevo.report.campaigns import earnings, with_major_donors
+    from neuroevo.report.classic_rules import baselines
+    from neuroevo.tasks.targeting import periods
 
     dates = {"train_as_of": date(1997, 9, 30), "test_as_of": date(1997, 12, 31)}
     gifts, rows = GiftLog.read(data, ("customer_id", "date", "amount")), []
-    train, test = (Period.after(day, gifts, QUARTER) for day in dates.values())
-
-    # A stronger peer than the product's baselines: two linear models on the logarithms of all the product's features.
-    known, asked = (np.log1p(period.inputs.fillna(0).clip(lower=0)) for period in (train, test))
-    gave = train.spend > 0
-    chances = LogisticRegression(max_iter=2000).fit(known, gave).predict_proba(asked)[:, 1]
-    size = Ridge().fit(known[gave], np.log(train.spend[gave]))
-    amounts = np.exp(size.predict(asked)) * np.mean(train.spend[gave] / np.exp(size.predict(known[gave])))
+    train, test = periods(gifts, *dates.values(), QUARTER)
+    test = replace(test, spend=gifts.spend(test.cut_off, test.end)[test.inputs.index])  # Every purchase counts in full.
 
     for seed in range(5):
         task = COMMON | dates | {"data": data, "id": "customer_id", "margin": 0.3}
         with tempfile.TemporaryDirectory() as folder:
             model = run({"task": task, "seed": seed, "workers": 1}, folder).model
-        rules = {"neuroevo": model.expect(test.inputs), **dict(baselines(train, test, seed, 1, len(gave)))}
-        rules["logistic times spend"] = chances, chances * amounts
+        rules = {"neuroevo": model.expect(test.inputs), **dict(baselines(train, test, seed, 1, len(train.spend)))}
+        rules = {name: with_major_donors(expectation, test) for name, expectation in rules.items()}
         earned = {name: earnings(model.campaign, spend, test) for name, (_, spend) in rules.items()}
         draws = np.random.default_rng(seed).integers(len(test.spend), size=(1000, len(test.spend)))
         for name, profits in earned.items():

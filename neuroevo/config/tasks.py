@@ -38,7 +38,8 @@ class Reading(Settings):
         default=None, description="How to read a date such as 03/04/2025, `dmy` or `mdy`; detected unless given."
     )
     merge_levels: Switch = Field(
-        default=True, description="Treat a category's spellings that differ only in case or spacing as one level."
+        default=True,
+        description="Treat spellings of a category or a supporter's id that differ only in case or spacing as one.",
     )
 
     def reading(self) -> dict[str, Any]:
@@ -115,6 +116,11 @@ class TargetingTask(Reading):
     )
     mailings: _Path | None = Field(default=None, description="A log of past letters, with the `id` and `date` columns.")
     attributes: _Path | None = Field(default=None, description="A table with `id` and a row for each supporter.")
+    repeats: Annotated[Literal["auto", "drop", "keep"], must_be("'auto', 'drop' or 'keep'")] = Field(
+        default="auto",
+        description="What to do with a row that repeats the id, date and amount of another: `drop`, `keep`, or `auto` "
+        "to drop those that come from overlapping exports.",
+    )
     end: _Date | None = Field(default=None, description="The log's last whole day; that of its last gift unless given.")
     test_as_of: _Date | None = Field(
         default=None, description="The test's cut-off; a window before `end` unless given."

@@ -1,6 +1,7 @@
 """A log of gifts, with any log of mailings and table of attributes."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
@@ -12,7 +13,10 @@ import pandas as pd
 from neuroevo.data.encoding import Encoder
 from neuroevo.data.periods import Window
 from neuroevo.data.reader import read_table
+from neuroevo.data.repeats import REFERENCES, Repeats, copies
 from neuroevo.data.roles import complete, place
+from neuroevo.data.supporters import NOBODY, identify
+from neuroevo.data.values import fold
 from neuroevo.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -20,6 +24,9 @@ log = logging.getLogger(__name__)
 LOG = "log of "
 """What the names of the features that are made from logs begin with."""
 LIST_COLUMNS = ("score", "expected_profit", "mail", "control")
+_COPIES = "as duplicates of others. If each is a gift of its own, set task.repeats to 'keep'"
+_STRAY_SHARE = 0.02
+"""So many of a log's earliest entries may be slips, or all that is left of an older system."""
 
 
 class Events(NamedTuple):
@@ -43,6 +50,11 @@ class Events(NamedTuple):
     def where(self, kept: np.ndarray) -> "Events":
         return Events(*(column[kept] for column in self))
 
+    def history(self, as_of: date) -> int:
+        """Return how many days the entries go back from a day, but for a few strays."""
+        days = self.day[self.day <= day_number(as_of)]
+        return day_number(as_of) - int(np.quantile(days, _STRAY_SHARE, method="lower")) if len(days) else 0
+
 
 def day_number(day: date) -> int:
     return (day - date(1970, 1, 1)).days
@@ -56,6 +68,8 @@ class GiftLog:
     mailings: Events | None
     attributes: pd.DataFrame | None
     """A row for each of `ids`."""
+    notes: tuple[str, ...] = ()
+    """What was left out or merged, in sentences."""
 
     @classmethod
     def read(
@@ -65,6 +79,7 @@ class GiftLog:
         mailings: Path | None = None,
         attributes: Path | None = None,
         known: Encoder | None = None,
+        repeats: Repeats = "auto",
         **reading: Any,
     ) -> "GiftLog":
         """`columns` name the id, the date and the amount. The other files use the same names.
@@ -72,35 +87,45 @@ class GiftLog:
         `known` is the encoder of a model that the attributes have to suit.
         """
 
-        def table(path: Path, *names: str, **options: Any) -> pd.DataFrame:
-            rows = read_table(path, expect=names, text=names[:1], local_days=True, **options, **reading)
-            complete(rows[names[0]], path, "id")
-            return rows
+        def table(path: Path, *names: str, text: Sequence[str] = (), **options: Any) -> pd.DataFrame:
+            return read_table(path, expect=names, text=[names[0], *text], local_days=True, **options, **reading)
 
-        def events(path: Path, rows: pd.DataFrame, amounts: np.ndarray) -> Events:
-            who = ids.get_indexer(rows[who_column].cat.categories).astype(np.int32)[rows[who_column].cat.codes]
-            days = complete(rows[date_column], path, "date", "M").to_numpy().astype("datetime64[D]").astype(np.int32)
-            return Events.by_day(who, days, amounts)
-
-        who_column, date_column, amount_column = columns
+        who_column, date_column, _ = columns
         if len(set(columns)) < len(columns):
             raise InputError("A column is named twice among `id`, `date` and `amount`. Name each once.")
         if who_column in LIST_COLUMNS:
             raise InputError(f"{data}: the mailing list has a column {who_column!r} of its own. Rename the id column.")
-        tables = {data: table(data, *columns, extras=False)}
-        tables |= {mailings: table(mailings, who_column, date_column, extras=False)} if mailings else {}
-        wanted = [name for name in known.columns if not name.startswith(LOG)] if known else []
-        tables |= (
-            {attributes: table(attributes, who_column, *wanted, levels=known and known.spellings)} if attributes else {}
-        )
-        ids = _all_ids({path: rows[who_column] for path, rows in tables.items()})
-        amounts = complete(tables[data][amount_column], data, "amount", "iuf").to_numpy(float)
+        references = [name for name in REFERENCES if name not in map(fold, columns) and repeats != "keep"]
+        files = {"gifts": (data, table(data, *columns, text=references, extras=False))}
+        if mailings:
+            files["mailings"] = mailings, table(mailings, who_column, date_column, extras=False)
+        if attributes:
+            wanted = [name for name in known.columns if not name.startswith(LOG)] if known else []
+            files["attributes"] = attributes, table(attributes, who_column, *wanted, levels=known and known.spellings)
+        merge = reading.get("merge_levels", True)
+        supporters = identify([(path, rows[who_column]) for path, rows in files.values()], merge=merge)
+        notes, named = list(supporters.notes), {}
+        for (role, (path, rows)), who in zip(files.items(), supporters.who, strict=True):
+            is_anonymous = who == NOBODY
+            notes += _left_out(path, rows[who_column], is_anonymous, "as anonymous, with no id to mail to")
+            named[role] = _File(
+                path, *((rows[~is_anonymous], who[~is_anonymous]) if is_anonymous.any() else (rows, who))
+            )
+        gifts, copied = named["gifts"].gifts(columns, repeats)
+        notes += _left_out(data, named["gifts"].rows[who_column], copied, _COPIES)
+        _count_strangers(*named.values())
         return cls(
-            ids,
-            events(data, tables[data], amounts),
-            events(mailings, tables[mailings], np.ones(len(tables[mailings]))) if mailings else None,
-            _by_supporter(tables[attributes], who_column, attributes).reindex(ids) if attributes else None,
+            supporters.ids,
+            gifts,
+            named["mailings"].mailings(date_column) if mailings else None,
+            named["attributes"].attributes(who_column, supporters.ids) if attributes else None,
+            tuple(notes),
         )
+
+    def histories(self, as_of: date) -> dict[str, int]:
+        """Return how many days each log goes back."""
+        logs = {"gifts": self.gifts, "mailings": self.mailings}
+        return {name: events.history(as_of) for name, events in logs.items() if events is not None}
 
     @property
     def span(self) -> tuple[date, date]:
@@ -130,31 +155,53 @@ class GiftLog:
         return np.maximum(np.bincount(gifts.who, gifts.amount, len(self.ids)).round(6), 0)
 
 
-def _all_ids(columns: dict[Path, pd.Series]) -> pd.Index:
-    (data, first), *others = columns.items()
-    ids = first.cat.categories
-    for path, column in others:
-        if not (known := first.cat.categories.get_indexer(column.cat.categories) >= 0).any():
+class _File(NamedTuple):
+    """The rows of a file that name a supporter, and the position of each among all supporters."""
+
+    path: Path
+    rows: pd.DataFrame
+    who: np.ndarray
+
+    def gifts(self, columns: tuple[str, str, str], repeats: Repeats) -> tuple[Events, np.ndarray]:
+        """Return the gifts, and which rows were left out as copies."""
+        amounts = complete(self.rows[columns[2]], self.path, "amount", "iuf").to_numpy(float)
+        events = Events(self.who, self._days(columns[1]), amounts)
+        rows = pd.DataFrame(events._asdict() | {"moment": self.rows[columns[1]]}, copy=False)
+        copied = copies(rows, self.rows.drop(columns=list(columns)), repeats, self.path)
+        return Events.by_day(*(events.where(~copied) if copied.any() else events)), copied
+
+    def mailings(self, date_column: str) -> Events:
+        """The features count the days with a letter, so copies of rows change nothing."""
+        return Events.by_day(self.who, self._days(date_column), np.ones(len(self.who)))
+
+    def attributes(self, who_column: str, ids: pd.Index) -> pd.DataFrame:
+        distinct = ~self.rows.assign(**{who_column: self.who}).duplicated().to_numpy()
+        rows, who, spellings = self.rows[distinct], self.who[distinct], self.rows[who_column][distinct]
+        if (repeated := pd.Index(who).duplicated()).any():
+            first, second = spellings[who == who[repeated][0]].iloc[:2]
+            other = "" if first == second else f", as {first!r}"
+            advice = other and ", or set task.merge_levels to false if they are two people"
             raise InputError(
-                f"{path}: no id, such as {column.iloc[0]!r}, is in {data}, which has {first.iloc[0]!r}. "
-                "Spell them alike."
+                f"{place(self.path, spellings, repeated)}: {second!r} has a row already{other}. "
+                f"Keep one for each supporter{advice}."
             )
-        if not known.all():
-            log.info(
-                "%s: %s of its %s supporters are not in the log of gifts.",
-                path,
-                f"{(~known).sum():,}",
-                f"{len(known):,}",
-            )
-        ids = ids.union(column.cat.categories)
-    return ids
+        rows = rows.astype({name: "boolean" for name, values in rows.items() if values.dtype == bool})
+        return rows.drop(columns=who_column).set_axis(ids[who]).reindex(ids)
+
+    def _days(self, column: str) -> np.ndarray:
+        return complete(self.rows[column], self.path, "date", "M").to_numpy().astype("datetime64[D]").astype(np.int32)
 
 
-def _by_supporter(rows: pd.DataFrame, column: str, path: Path) -> pd.DataFrame:
-    if (repeated := rows[column].duplicated()).any():
-        who = rows[column][repeated].iloc[0]
-        raise InputError(
-            f"{place(path, rows[column], repeated)}: {who!r} has a row already. Keep one for each supporter."
-        )
-    rows = rows.astype({name: "boolean" for name, values in rows.items() if values.dtype == bool})
-    return rows.set_index(rows[column].astype(str)).drop(columns=column)
+def _left_out(path: Path, ids: pd.Series, marked: np.ndarray, why: str) -> list[str]:
+    if not (count := int(marked.sum())):
+        return []
+    first = "" if pd.isna(text := ids.iloc[marked.argmax()]) else f" ({text!r})"
+    rows = "1 row is" if count == 1 else f"{count:,} rows are"
+    return [f"{place(path.name, ids, marked)}{first}{' and later' * (count > 1)}: {rows} left out {why}."]
+
+
+def _count_strangers(gifts: _File, *others: _File) -> None:
+    for file in others:
+        if strangers := np.isin(named := pd.unique(file.who), gifts.who, invert=True).sum():
+            counts = f"{strangers:,}", f"{len(named):,}"
+            log.info("%s: %s of its %s supporters are not in the log of gifts.", file.path, *counts)

@@ -11,10 +11,26 @@ from neuroevo.data.periods import Window
 from neuroevo.errors import InputError
 
 RECENCY, FREQUENCY, MONEY = "days since last gift", "gifts", "total given"
+_MOST_WINDOWS = 4
 Features = Iterator[tuple[str, np.ndarray]]
 
 
 def features(log: GiftLog, cut_off: date, window: Window) -> pd.DataFrame:
+    """Return the features of the logs, with any attributes beside them."""
+    table = of_logs(log, cut_off, window)
+    if log.attributes is None:
+        return table
+    if clash := set(table) & set(log.attributes):
+        raise InputError(f"The attribute {clash.pop()!r} has the name of a feature of the log. Rename or remove it.")
+    return table.join(log.attributes.reset_index(drop=True))
+
+
+def reach(window: Window) -> float:
+    """Return the days that the longest of the features with a fixed span looks back."""
+    return max(365, _MOST_WINDOWS * window.typical_days)
+
+
+def of_logs(log: GiftLog, cut_off: date, window: Window) -> pd.DataFrame:
     """Return a row for each supporter that a log had named by then, indexed by position in `log.ids`.
 
     What is later is cut away here, before anything is computed, so that no feature can depend on it.
@@ -27,12 +43,7 @@ def features(log: GiftLog, cut_off: date, window: Window) -> pd.DataFrame:
         known |= np.bincount(mailings.who, minlength=count) > 0
         columns |= _of_mailings(mailings, gifts.where(gifts.amount > 0), columns[RECENCY], window.typical_days)
     rows = np.flatnonzero(known)
-    table = pd.DataFrame({name: values[rows].astype(np.float32) for name, values in columns.items()}, rows)
-    if log.attributes is None:
-        return table
-    if clash := set(table) & set(log.attributes):
-        raise InputError(f"The attribute {clash.pop()!r} has the name of a feature of the log. Rename or remove it.")
-    return table.join(log.attributes.reset_index(drop=True))
+    return pd.DataFrame({name: values[rows].astype(np.float32) for name, values in columns.items()}, rows)
 
 
 def logged(table: pd.DataFrame) -> pd.DataFrame:
@@ -72,7 +83,7 @@ def _of_gifts(events: Events, count: int, window_days: float) -> Features:
     np.maximum.at(largest, gifts.who, gifts.amount)
     yield "largest gift", largest
     yield "refunds", total(events.amount < 0, events)
-    for days in (round(windows * window_days) for windows in (1, 4)):
+    for days in (round(windows * window_days) for windows in (1, _MOST_WINDOWS)):
         yield f"gifts in last {days} days", total(gifts.day < days)
     for days in dict.fromkeys(max(round(windows * window_days), 1) for windows in (0.5, 1.5, 4)):
         fading = 0.5 ** (np.arange(events.day.max(initial=0) + 1) / days)

@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
 from neuroevo.data.gifts import GiftLog
 from neuroevo.data.periods import Window
-from neuroevo.data.rfm import features, logged
+from neuroevo.data.repeats import Repeats
+from neuroevo.data.rfm import features, logged, reach
+from neuroevo.data.windfalls import Ceiling
 from neuroevo.errors import InputError
 from neuroevo.model.fitted import Model
 from neuroevo.model.selection import Selection
 
 log = logging.getLogger(__name__)
+
+_LEAST_HISTORY, _SLACK = 0.5, 0.9
+"""A newer log needs this share of the history that was learnt from, and nearly all that the features look back."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,10 @@ class Targeter:
     campaign: Campaign
     needs: tuple[str, ...] = ()
     """Which of `mailings` and `attributes` it was trained with."""
+    repeats: Repeats = "auto"
+    ceiling: tuple[float, float] = Ceiling()
+    histories: dict[str, int] = field(default_factory=dict)
+    """The days that each log went back from the cut-off for training."""
 
     @property
     def front(self) -> pd.DataFrame:
@@ -71,10 +80,12 @@ class Targeter:
         is_usable = (
             0 < self.window.typical_days < 1e5 and campaign.seed >= 0 and isinstance(campaign.max_letters, int | None)
         )
+        numbers = (*self.ceiling, *self.histories.values())
+        is_usable &= len(self.ceiling) == 2 and self.repeats in get_args(Repeats) and all(n >= 0 for n in numbers)
         return is_usable and has_columns and self.amounts.shape == self.core.target.classes.shape
 
     def expect(self, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        """Return each supporter's chance of a response, and that chance times the amount to expect."""
+        """Return each supporter's chance of a response, and that chance times the ordinary amount to expect."""
         chances = self.core.predict_proba(logged(rows))
         return 1 - chances[:, 0], chances @ self.amounts
 
@@ -82,8 +93,9 @@ class Targeter:
         """Return every supporter, most profitable first, for the window after `as_of`."""
         rows, campaign = features(gifts, as_of, self.window), self.campaign
         scores, profits = np.full((2, len(gifts.ids)), np.nan)
-        scores[rows.index], spend = self.expect(rows)
-        profits[rows.index] = campaign.profit(spend)
+        chances, spend = self.expect(rows)
+        excess = Ceiling(*self.ceiling).major_donors(gifts, as_of, self.window).excess[rows.index]
+        scores[rows.index], profits[rows.index] = chances, campaign.profit(spend + chances * excess)
         if unknown := len(scores) - len(rows):
             log.info(
                 "%s supporters have no gift or mailing to judge by. They get no score and no letter.", f"{unknown:,}"
@@ -110,8 +122,24 @@ class Targeter:
             if files[name] is None:
                 raise InputError(f"This model also reads {name}. Name their file with --set task.{name}=FILE.")
         changes = {name: options.pop(name) for name in vars(self.campaign) if name in options}
-        reading = self.core.reading | options
+        reading = self.core.reading | {"repeats": self.repeats} | options
         gifts = GiftLog.read(Path(path), self.columns, mailings, attributes, self.core.encoder, **reading)
-        return replace(self, campaign=replace(self.campaign, **changes)).mailing_list(
-            gifts, gifts.end(end, self.window)
-        )
+        for note in gifts.notes:
+            log.warning("%s", note)
+        as_of = gifts.end(end, self.window)
+        for name, days in gifts.histories(as_of).items():
+            self._require_history(name, files.get(name) or path, days, as_of)
+        return replace(self, campaign=replace(self.campaign, **changes)).mailing_list(gifts, as_of)
+
+    def _require_history(self, name: str, path: Path, days: int, as_of: date) -> None:
+        """In a short log, loyal supporters look new and those who have lapsed are not there at all."""
+        learnt = self.histories.get(name, 0)
+        needed = int(max(_SLACK * min(learnt, reach(self.window)), _LEAST_HISTORY * learnt))
+        shortfall = f"{path} holds about {days:,} days of {name} up to {as_of}, and the model learnt from {learnt:,}"
+        if days < needed:
+            raise InputError(
+                f"{shortfall}. That is too short for its features, which count each supporter's history and need at "
+                f"least {needed:,} days. Give the whole log, with the new rows added to the old."
+            )
+        if days < _SLACK * learnt:
+            log.warning("%s. Supporters of long standing will be underrated, unless you give the whole log.", shortfall)

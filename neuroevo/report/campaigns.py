@@ -1,55 +1,29 @@
 """What a mailing rule would have earned in the test window, beside the classic rules."""
 
-from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from neuroevo.data.gifts import LOG
-from neuroevo.data.rfm import FREQUENCY, MONEY, RECENCY
 from neuroevo.model.targeter import Campaign, Targeter
-from neuroevo.report.baselines import MAX_ROWS, training_sample
+from neuroevo.report.classic_rules import BOOSTING, WITHOUT_ATTRIBUTES, Expectation, baselines
 from neuroevo.report.diagnostics import ranking
 from neuroevo.report.findings import Findings
+from neuroevo.report.intervals import Interval, mean_interval
 from neuroevo.report.tables import assess_networks, smallest
 from neuroevo.tasks.targeting import Period, Targeting
-
-Expectation = tuple[np.ndarray, np.ndarray]
-"""For each supporter, the chance of a response, and that chance times the amount."""
 
 NOT_UPLIFT = "Without a control group this is not uplift: it counts gifts that would have come without a letter too."
 _MOST_ROWS_FOR_FRONT = 50_000
 
 
-def baselines(
-    train: Period, test: Period, seed: int, cores: int, most_rows: int = MAX_ROWS
-) -> Iterator[tuple[str, Expectation]]:
-    """Yield the classic rules. Each knows recency, frequency and money, and expects the mean gift of a responder."""
-    known, asked = (period.inputs[[RECENCY, FREQUENCY, MONEY]].fillna(36_500).clip(lower=0) for period in (train, test))
-    responded, gift = train.spend > 0, train.spend[train.spend > 0].mean()
-    cells, test_cells = _rfm_cells(known), _rfm_cells(asked)
-    chances = (np.bincount(cells, responded, 125) + responded.mean()) / (np.bincount(cells, minlength=125) + 1)
-    yield "RFM cells", (chances[test_cells], gift * chances[test_cells])
-    rows = training_sample(len(known), seed, most_rows)
-    models = {
-        "logistic": make_pipeline(StandardScaler(), LogisticRegression()),
-        "random forest": RandomForestClassifier(min_samples_leaf=50, n_jobs=cores, random_state=seed % 2**32),
-    }
-    for name, model in models.items() if np.ptp(responded[rows].astype(int)) else ():
-        chances = model.fit(np.log1p(known.iloc[rows]), responded[rows]).predict_proba(np.log1p(asked))[:, 1]
-        yield name, (chances, gift * chances)
-
-
-def _rfm_cells(rfm: pd.DataFrame) -> np.ndarray:
-    """Number the 125 cells of quintiles. Equal values share one."""
-    return np.minimum(5 * rfm.rank(pct=True).to_numpy(), 4.5).astype(int) @ [25, 5, 1]
+def with_major_donors(expectation: Expectation, period: Period) -> Expectation:
+    """Add to a rule's ordinary amounts what major donors give beyond them."""
+    chances, spend = expectation
+    return chances, spend + chances * period.excess
 
 
 def earnings(campaign: Campaign, expected_spend: np.ndarray, period: Period) -> np.ndarray:
@@ -66,21 +40,25 @@ def assess_campaign(
     own = core.facts["scores"]
     rules = {name: model.select(name).expect(test.inputs) for name in own}
     rules |= baselines(train, test, task.seed, cores)
+    rules = {name: with_major_donors(expectation, test) for name, expectation in rules.items()}
     campaign, responded, chosen = model.campaign, test.spend > 0, next(iter(rules))
     earned = {name: earnings(campaign, spend, test) for name, (_, spend) in rules.items()}
     earned["mail everyone"] = campaign.profit(test.spend)
     scores: dict[str, Any] = {name: {key: own[name][key] for key in ("row", "size") if name in own} for name in earned}
+    leads = {name: _total(earned[chosen] - profits) for name, profits in earned.items()}
     for name, profits in earned.items():
         chances, spend = rules.get(name, (np.zeros(len(profits)), None))
         mailed = len(profits) if spend is None else int(campaign.choose(campaign.profit(spend)).sum())
         auc = float(roc_auc_score(responded, chances)) if 0 < responded.sum() < len(responded) else None
         scores[name]["test"] = {"profit": float(profits.sum()), "letters": mailed, "AUC": auc}
-        scores[name]["behind"] = _total_with_interval(earned[chosen] - profits)
-    rivals = [name for name in rules if name not in own]
+        scores[name]["behind"] = [None if np.isnan(value) else value for value in leads[name]]
+    rivals = [name for name in rules if name not in (*own, WITHOUT_ATTRIBUTES)]
     curves = {name: _by_depth(rules[name][1], test, campaign) for name in (chosen, *rivals)}
     answer = [
-        _for_the_manager(scores, chosen, letters, test),
-        _against(scores, rivals),
+        *task.notes,
+        *_owed_to_attributes(earned),
+        _for_the_manager(scores, chosen, leads["mail everyone"], letters, test),
+        _against({name: leads[name] for name in rivals}),
         smallest(model.core, scores, "profit"),
         f"The model expected {rules[chosen][0].mean():.1%} of all supporters to give, and {responded.mean():.1%} did.",
         NOT_UPLIFT,
@@ -100,29 +78,36 @@ def _in_own_units(entry: dict[str, Any], period: Period) -> dict[str, Any]:
     return entry | {"name": entry["name"].removeprefix(LOG), "values": np.expm1(entry.get("values", [])).tolist()}
 
 
-def _total_with_interval(differences: np.ndarray) -> list[float]:
-    """Return a sum over supporters, and the ends of its 95% interval."""
-    total, margin = differences.sum(), 1.96 * differences.std() * len(differences) ** 0.5
-    return [float(total), float(total - margin), float(total + margin)]
+def _total(differences: np.ndarray) -> Interval:
+    """Return a sum over supporters, with its interval."""
+    return mean_interval(differences).map(lambda mean: mean * len(differences))
 
 
-def _for_the_manager(scores: dict[str, Any], chosen: str, letters: pd.Series, test: Period) -> str:
-    gain, low, high = scores["mail everyone"]["behind"]
+def _owed_to_attributes(earned: dict[str, np.ndarray]) -> list[str]:
+    """An attribute may know the future in a way that the log cannot show, so say how much rests on them."""
+    if WITHOUT_ATTRIBUTES not in earned or not (gain := _total(earned[BOOSTING] - earned[WITHOUT_ATTRIBUTES])).low > 0:
+        return []
+    return [
+        f"The attributes add about {gain.mean:,.0f} to the profit below. They have no date, so that holds only if "
+        "none of them has changed with giving, as a status or a score does."
+    ]
+
+
+def _for_the_manager(scores: dict[str, Any], chosen: str, gain: Interval, letters: pd.Series, test: Period) -> str:
     profit, everyone = (scores[name]["test"]["profit"] for name in (chosen, "mail everyone"))
     return (
         f"Mail {letters.sum():,} of {len(letters):,} supporters: from {test.cut_off + timedelta(1)} to {test.end}, "
         f"this rule would have earned {profit:,.0f} against {everyone:,.0f} from mailing everyone, a gain of "
-        f"{gain:,.0f} (95% interval {low:,.0f} to {high:,.0f})."
+        f"{gain.mean:,.0f} ({gain.phrase('supporters', '{:,.0f}'.format)})."
     )
 
 
-def _against(scores: dict[str, Any], rivals: list[str]) -> str:
-    rival = max(rivals, key=lambda name: scores[name]["test"]["profit"])
-    lead, low, high = scores[rival]["behind"]
-    luck = ", which may be luck" if low <= 0 <= high else ""
+def _against(leads: dict[str, Interval]) -> str:
+    rival, lead = min(leads.items(), key=lambda item: item[1].mean)
+    luck = "" if lead.low > 0 or lead.high < 0 else ", which may be luck"
     return (
-        f"That is {abs(lead):,.0f} {'less' if lead < 0 else 'more'} than the best classic rule, {rival}{luck} "
-        f"(95% interval {low:+,.0f} to {high:+,.0f})."
+        f"That is {abs(lead.mean):,.0f} {'less' if lead.mean < 0 else 'more'} than the best baseline, {rival}{luck} "
+        f"({lead.phrase('supporters', '{:+,.0f}'.format)})."
     )
 
 

@@ -11,6 +11,7 @@ from neuroevo.data.gifts import GiftLog
 from neuroevo.data.periods import Window
 from neuroevo.data.rfm import features, logged
 from neuroevo.data.target import Target
+from neuroevo.data.windfalls import Ceiling
 from neuroevo.errors import InputError
 from neuroevo.evolution.outcome import Outcome
 from neuroevo.model.fitted import Model
@@ -30,11 +31,33 @@ class Period:
     end: date
     inputs: pd.DataFrame
     spend: np.ndarray
+    """With each windfall cut down to a usual amount."""
+    ceiling: Ceiling
+    excess: np.ndarray
+    """What a major donor's response is worth beyond its ordinary part."""
+    windfalls: pd.Series
+    """The whole amounts that were cut down, by id."""
+    histories: dict[str, int]
 
     @classmethod
-    def after(cls, cut_off: date, gifts: GiftLog, window: Window) -> "Period":
+    def after(cls, cut_off: date, gifts: GiftLog, window: Window, ceiling: Ceiling) -> "Period":
         inputs, end = features(gifts, cut_off, window), window.end_after(cut_off)
-        return cls(cut_off, end, inputs, gifts.spend(cut_off, end)[inputs.index])
+        usual, excess = (values[inputs.index] for values in ceiling.major_donors(gifts, cut_off, window))
+        whole = gifts.spend(cut_off, end)[inputs.index]
+        spend = ceiling.counted(whole, usual)
+        windfalls = pd.Series(whole[whole > spend], gifts.ids[inputs.index[whole > spend]])
+        return cls(cut_off, end, inputs, spend, ceiling, excess, windfalls, gifts.histories(cut_off))
+
+    @property
+    def ordinary(self) -> np.ndarray:
+        """The spend that a model learns from, in which no supporter's gift can sway what is expected of the others."""
+        return self.ceiling.ordinary(self.spend)
+
+
+def periods(gifts: GiftLog, train: date, test: date, window: Window) -> tuple[Period, Period]:
+    """Return the periods after two cut-offs. What is a windfall is settled before the second."""
+    ceiling = Ceiling.fit(gifts, window.end_after(train), window)
+    return Period.after(train, gifts, window, ceiling), Period.after(test, gifts, window, ceiling)
 
 
 def cut_offs(task: TargetingTask, gifts: GiftLog) -> tuple[date, date, date]:
@@ -65,7 +88,7 @@ class Targeting(Table):
     def __init__(
         self, period: Period, task: TargetingTask, settings: Search, seed: int, earlier: Model | None = None
     ) -> None:
-        given = period.spend[period.spend > 0]
+        given = period.ordinary[period.spend > 0]
         if not 0 < len(given) < len(period.spend):
             raise InputError(
                 f"{task.data}: {len(given):,} of the {len(period.spend):,} supporters known on {period.cut_off} gave "
@@ -75,7 +98,8 @@ class Targeting(Table):
         edges = np.unique([0, *np.quantile(given, shares, method="lower")])
         self.edges, self.task = edges[edges < given.max()], task
         rows = self.labelled(period)
-        self.amounts = np.bincount(rows.labels, period.spend) / np.bincount(rows.labels)
+        self.amounts = np.bincount(rows.labels, period.ordinary) / np.bincount(rows.labels)
+        self.ceiling, self.histories = period.ceiling, period.histories
         # Time stretches the features. A line in their logarithms carries on sensibly, where a learned curve does not.
         settings = settings.model_copy(update={"without": (*settings.without, "curves")})
         super().__init__(
@@ -83,7 +107,7 @@ class Targeting(Table):
         )
 
     def labelled(self, period: Period) -> Labelled:
-        return Labelled(logged(period.inputs), pd.Series(np.searchsorted(self.edges, period.spend)))
+        return Labelled(logged(period.inputs), pd.Series(np.searchsorted(self.edges, period.ordinary)))
 
     def model_of(self, outcome: Outcome, *, final: bool) -> Targeter:
         task = self.task
@@ -91,4 +115,7 @@ class Targeting(Table):
         needs = tuple(name for name in ("mailings", "attributes") if getattr(task, name))
         columns = task.id, task.date, task.amount
         window = Window.parse(task.window)
-        return Targeter(self.core_of(outcome), self.amounts, columns, window, campaign, needs)
+        core = self.core_of(outcome)
+        return Targeter(
+            core, self.amounts, columns, window, campaign, needs, task.repeats, self.ceiling, self.histories
+        )

@@ -1,5 +1,6 @@
 """The run of a targeting task."""
 
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -13,18 +14,24 @@ from neuroevo.model.targeter import Targeter
 from neuroevo.report.findings import Findings
 from neuroevo.runtime.folder import Folder
 from neuroevo.runtime.workers import local_cores
+from neuroevo.tasks.hindsight import hindsight
 from neuroevo.tasks.table import fingerprint
-from neuroevo.tasks.targeting import Period, Targeting, cut_offs
+from neuroevo.tasks.targeting import Period, Targeting, cut_offs, periods
 
 
 class TargetingStudy:
     def __init__(self, task: TargetingTask, experiment: Experiment, earlier: Model | None) -> None:
-        gifts = GiftLog.read(
-            task.data, (task.id, task.date, task.amount), task.mailings, task.attributes, **task.reading()
-        )
-        *dates, end = cut_offs(task, gifts)
-        self.train, self.test = (Period.after(cut_off, gifts, Window.parse(task.window)) for cut_off in dates)
+        columns, window = (task.id, task.date, task.amount), Window.parse(task.window)
+        gifts = GiftLog.read(task.data, columns, task.mailings, task.attributes, repeats=task.repeats, **task.reading())
+        train, test, end = cut_offs(task, gifts)
+        leaks = hindsight(gifts, train, end, window)
+        if gifts.attributes is not None:
+            gifts = replace(gifts, attributes=gifts.attributes.drop(columns=list(leaks)))
+        self.train, self.test = periods(gifts, train, test, window)
         self.task = Targeting(self.train, task, experiment.search, experiment.seed, earlier)
+        left_out = (f"The attribute {name!r} is left out as a leak: it {reason}." for name, reason in leaks.items())
+        for note in (*gifts.notes, *left_out, *_windfalls(self.train), *_windfalls(self.test)):
+            self.task.note(note)
         self._mailing_list = cache(lambda model: model.mailing_list(gifts, end))
         self.fingerprint = fingerprint(*map(self.task.labelled, (self.train, self.test)))
         self.introduction = [
@@ -40,7 +47,7 @@ class TargetingStudy:
             "metric": self.task.metric,
             "columns": self.task.encoder.kinds,
             "rows": {"train": len(self.train.spend), "test": len(self.test.spend)},
-            "as_of": {"train": str(dates[0]), "test": str(dates[1]), "list": str(end)},
+            "as_of": {"train": str(train), "test": str(test), "list": str(end)},
         }
 
     def assess(self, model: Targeter, where: Any) -> Findings:
@@ -53,6 +60,16 @@ class TargetingStudy:
         with replacing(folder.mailing_list) as file:
             write_csv(self._mailing_list(model), file)
         return model
+
+
+def _windfalls(period: Period) -> list[str]:
+    if (amounts := period.windfalls).empty:
+        return []
+    others = f", and {len(amounts) - 1:,} more gave {amounts.sum() - amounts.max():,.0f}" * (len(amounts) > 1)
+    return [
+        f"In the window to {period.end}, {amounts.idxmax()!r} gave {amounts.max():,.0f}{others}. So unusual an amount "
+        "is taken for a bequest or a slip, which no letter brings, and counts as one generous gift."
+    ]
 
 
 def prepare(experiment: Any, earlier: Model | None) -> TargetingStudy:
