@@ -1,14 +1,50 @@
 """Writing files so that a crash or a full disk leaves the old one whole."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 from neuroevo.errors import WriteError
 
+T = TypeVar("T")
+
 UNFINISHED = ".unfinished"
+_PATIENCE_SECONDS, _RETRY_SECONDS = 5.0, 0.02
+"""Enough for `predict` or a virus scanner to read a large model. A spreadsheet holds its file for good."""
+
+
+class InUseError(WriteError):
+    """Another program holds a file open."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(
+            f"Cannot replace {path}: another program has it open, or it is protected. Close it, and try again or "
+            "resume the run. What was saved before is whole."
+        )
+        self.path = path
+
+
+def patiently(action: Callable[[], T]) -> T:
+    """Return `action()`, trying again for a while if it is denied a file.
+
+    Windows, and a folder that it shares, will not replace a file that is open, nor open one that is being replaced.
+    """
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(PermissionError):
+            return action()
+        time.sleep(_RETRY_SECONDS)
+    return action()
+
+
+def _move(source: Path, target: Path, named: Path) -> None:
+    try:
+        patiently(lambda: source.replace(target))
+    except PermissionError:
+        raise InUseError(named) from None
 
 
 @contextmanager
@@ -31,8 +67,8 @@ def replacing(path: Path, *, keep_as: Path | None = None) -> Iterator[BinaryIO]:
                 file.flush()
                 os.fsync(file.fileno())
             if keep_as and path.exists():
-                path.replace(keep_as)
-            draft.replace(path)
+                _move(path, keep_as, path)
+            _move(draft, path, path)
         finally:
             draft.unlink(missing_ok=True)
 

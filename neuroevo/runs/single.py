@@ -78,6 +78,7 @@ def _search(journal: Journal, where: Any) -> Saved:
         journal.facts["saving_seconds"] = round(journal.saving_seconds, 2)
         write_text(folder.front, model.front.to_csv(lineterminator="\n"))
         journal.summarise("stopped")
+        journal.complete_history()
     if interruption():
         log.info("Stopped. The model so far is saved, and `neuroevo resume %s` goes on from here.", folder.path)
         interruption.pass_on()

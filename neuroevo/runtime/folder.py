@@ -10,7 +10,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from neuroevo.errors import InputError
-from neuroevo.files import UNFINISHED, write_text, writing
+from neuroevo.files import UNFINISHED, patiently, write_text, writing
 
 _LOCK = ".lock"
 
@@ -105,7 +105,7 @@ class Folder:
 
     def read_summary(self) -> dict[str, Any]:
         try:
-            return json.loads(self.summary.read_bytes())
+            return json.loads(patiently(self.summary.read_bytes))
         except FileNotFoundError:
             return {}
         except ValueError:

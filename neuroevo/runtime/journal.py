@@ -1,17 +1,21 @@
 """Keeping a run folder up to date while its search runs."""
 
+import logging
 import re
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from neuroevo.evolution.history import History
-from neuroevo.files import write_text, writing
+from neuroevo.evolution.history import History, Record
+from neuroevo.files import InUseError, patiently, write_text, writing
 from neuroevo.model.file import Saved, save
 from neuroevo.runtime.checkpoint import Checkpoint, write_checkpoint
 from neuroevo.runtime.folder import Folder
 from neuroevo.runtime.loop import Loop
+
+log = logging.getLogger(__name__)
 
 Progress = dict[str, Any]
 Watcher = Callable[[Progress], None]
@@ -30,21 +34,25 @@ class Journal:
         self.history = History(generation=loop.search.state.generation)
         self.saving_seconds = 0.0
         self._save_at = self._summarise_at = self._watch_at = 0.0
+        self._unwritten: list[Record] = []
         self._cut_history()
 
     def __call__(self) -> None:
         if record := self.history.follow(self.loop.search.state, self.loop.record):
-            with writing(self.folder.history), self.folder.history.open("a") as file:
-                if not file.tell():
-                    print(*record, sep=",", file=file)
-                print(*record.values(), sep=",", file=file)
+            self._unwritten.append(record)
+            with writing(self.folder.history), suppress(PermissionError):  # A spreadsheet has it open, on Windows.
+                self._append_history()
         if not self.loop.search.state.front:
             return
         now = time.monotonic()
-        if now >= self._save_at:
-            self.save(lambda: self.loop.model(final=False))
-        if now >= self._summarise_at:
-            self.summarise("running")
+        try:
+            if now >= self._save_at:
+                self.save(lambda: self.loop.model(final=False))
+            if now >= self._summarise_at:
+                self.summarise("running")
+        except InUseError as error:
+            log.warning("Another program has %s open. The search goes on, and saves it later.", error.path)
+            self._save_at = self._summarise_at = now + _SAVE_SECONDS[1]
         if now >= self._watch_at:
             self._watch_at = now + _WATCH_SECONDS
             self.watch(self.progress())
@@ -73,6 +81,20 @@ class Journal:
         summary = {"status": status, **self.facts, **self.loop.summary(), "search": self.progress()}
         self.folder.write_summary(summary)
         return summary
+
+    def complete_history(self) -> None:
+        """Write the generations that had to wait for the file."""
+        if self._unwritten:
+            with writing(self.folder.history):
+                patiently(self._append_history)
+
+    def _append_history(self) -> None:
+        with self.folder.history.open("a") as file:
+            if not file.tell():
+                print(*self._unwritten[0], sep=",", file=file)
+            for record in self._unwritten:
+                print(*record.values(), sep=",", file=file)
+        self._unwritten.clear()
 
     def _cut_history(self) -> None:
         """Drop the generations after the checkpoint's, which are about to happen again, and any half-written line."""

@@ -98,6 +98,10 @@ class _LogFile(RotatingFileHandler):
         if not isinstance(sys.exception(), OSError):
             super().handleError(record)
 
+    def rotate(self, source: str, dest: str) -> None:
+        with suppress(PermissionError):  # Windows will not rename a log that is being watched, so it grows meanwhile.
+            super().rotate(source, dest)
+
     def close(self) -> None:
         with suppress(OSError):
             super().close()
