@@ -1,5 +1,6 @@
 """The decorator that compiles a kernel, and the array types that kernels take."""
 
+import pickle
 from collections.abc import Callable
 from contextlib import suppress
 from hashlib import sha256
@@ -8,6 +9,7 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
@@ -25,12 +27,33 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
+class _Cache(FunctionCache):
+    """numba's cache, except that trouble with its files costs a compilation and no more.
+
+    numba does not sync them, so a power cut can leave one short, and it then raises on every later start.
+    """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except (EOFError, pickle.UnpicklingError, OSError):
+            try:
+                self.flush()  # An empty index: saving reads it too.
+            except OSError:
+                self.disable()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):  # The disk is full.
+            super().save_overload(sig, data)
+
+
 def compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """Compile a function that allocates nothing. NaN and infinity keep their meaning; the GIL is released."""
     function.__qualname__ += f"_{_SOURCES}"
-    kernel = numba.njit(**_OPTIONS | options)(function)
+    kernel: Any = numba.njit(**_OPTIONS | options)(function)
     with suppress(RuntimeError):  # No folder is writable: every process compiles for itself.
-        kernel.enable_caching()
+        kernel._cache = _Cache(function)  # What `enable_caching` does, with numba's own class.
     return kernel
 
 
