@@ -2,7 +2,6 @@
 
 import ctypes
 import re
-import shutil
 import subprocess
 import tempfile
 import unicodedata
@@ -20,7 +19,9 @@ from neuroevo.model.formula import sums
 from neuroevo.model.policy import Policy
 from neuroevo.model.program import Layers, Program
 
-RUNNER = "a C compiler"
+RUNNER = "a working C compiler"
+_COMPILERS = "cc", "gcc", "clang"
+_TRIVIAL = b"#include <math.h>\n#include <string.h>\ndouble f(const char *s) { return exp(strlen(s)); }\n"
 _MOST_WRITTEN_OUT = 2000
 """A model of up to this many weights is written as arithmetic, which skips what is pruned. A larger one has loops."""
 
@@ -37,15 +38,30 @@ def write(subject: Program | Policy) -> bytes:
 
 
 def run(content: bytes, subject: Program | Policy, inputs: Any, optimise: str = "-O0") -> np.ndarray | None:
-    if not (compiler := shutil.which("cc") or shutil.which("gcc")):
+    if not (compiler := next(filter(_works, _COMPILERS), None)):
         return None
+    try:
+        library = _build(compiler, content, optimise)
+    except subprocess.CalledProcessError as error:
+        raise RunError(f"The export does not compile, so it was not written:\n{error.stderr[:2000]}") from None
+    return _play(library, subject, inputs) if isinstance(subject, Policy) else _estimate(library, subject, inputs)
+
+
+def _works(compiler: str) -> bool:
+    """A compiler may be a stub, as on macOS without its tools, or lack headers, or build for another processor."""
+    try:
+        _build(compiler, _TRIVIAL, "-O0")
+    except (OSError, subprocess.CalledProcessError):
+        return False
+    return True
+
+
+def _build(compiler: str, content: bytes, optimise: str) -> ctypes.CDLL:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         Path(folder, "model.c").write_bytes(content)
         command = [compiler, "-std=c99", optimise, "-shared", "-fPIC", "model.c", "-o", "model.so", "-lm"]
-        if (done := subprocess.run(command, cwd=folder, capture_output=True, text=True)).returncode:
-            raise RunError(f"The export does not compile, so it was not written:\n{done.stderr[:2000]}")
-        library = ctypes.CDLL(str(Path(folder, "model.so")))
-    return _play(library, subject, inputs) if isinstance(subject, Policy) else _estimate(library, subject, inputs)
+        subprocess.run(command, cwd=folder, capture_output=True, errors="replace", check=True)
+        return ctypes.CDLL(str(Path(folder, "model.so")))
 
 
 def _estimate(library: Any, program: Program, table: pd.DataFrame) -> np.ndarray:
