@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from neuroevo.errors import InputError, did_you_mean
-from neuroevo.plots.style import label, name, styled
+from neuroevo.plots.style import drawing, label, name
 
 
 def plot_u_matrix(som: Any, ax: Axes | None = None) -> Axes:
@@ -24,8 +24,8 @@ def plot_component(som: Any, feature: int | str = 0, ax: Axes | None = None) -> 
 
 
 def _cells(values: np.ndarray, ax: Axes | None, title: str) -> Axes:
-    ax = styled(ax)
-    ax.figure.colorbar(ax.imshow(values, cmap="viridis"), ax=ax, shrink=0.85)
-    ax.set(xticks=[], yticks=[])
-    name(ax, title)
+    with drawing(ax) as ax:
+        ax.figure.colorbar(ax.imshow(values, cmap="viridis"), ax=ax, shrink=0.85)
+        ax.set(xticks=[], yticks=[])
+        name(ax, title)
     return ax

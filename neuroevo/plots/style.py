@@ -4,14 +4,15 @@ import io
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import wraps
 from pathlib import Path
 from typing import Any
 
-from matplotlib import rc_context
+from matplotlib import rc_context, rcParamsDefault
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from neuroevo.errors import InputError
 from neuroevo.files import replacing, writing
@@ -25,6 +26,21 @@ GREY = "#666666"
 WORK = "work"
 
 Plot = Callable[..., Axes]
+
+
+def _own_settings() -> AbstractContextManager[None]:
+    """Set aside the user's rcParams, which may call for LaTeX, other fonts or white text."""
+    defaults: Any = {key: rcParamsDefault[key] for key in rcParamsDefault if key not in ("backend", "interactive")}
+    return rc_context(defaults | {"svg.fonttype": "none", "svg.hashsalt": "neuroevo"})
+
+
+@contextmanager
+def drawing(ax: Axes | None) -> Iterator[Axes]:
+    """Yield styled axes to draw on. A user's own keep the user's rcParams, but names in them are never LaTeX."""
+    with nullcontext() if ax else _own_settings():
+        yield (ax := styled(ax))
+    for text in ax.findobj(Text):
+        text.set(usetex=False, parse_math=True)
 
 
 def styled(ax: Axes | None = None) -> Axes:
@@ -45,7 +61,8 @@ def plot(draw: Callable[..., object]) -> Plot:
 
     @wraps(draw)
     def on_axes(source: Any, ax: Axes | None = None, **options: Any) -> Axes:
-        draw(Results.of(source), ax := styled(ax), **options)
+        with drawing(ax) as ax:
+            draw(Results.of(source), ax, **options)
         return ax
 
     return on_axes
@@ -70,9 +87,9 @@ def legend(ax: Axes, names: Iterable[str] | None = None, **placing: Any) -> None
 
 def lay_out(ax: Any, position: tuple[float, ...] | None = None) -> None:
     """Fix the layout, which is slow to find and would be found again each time that the figure is saved."""
-    with _quietly():
+    with _own_settings(), _quietly():
         ax.set_position(position) if position else ax.figure.get_layout_engine().execute(ax.figure)
-    ax.figure.set_layout_engine(None)
+        ax.figure.set_layout_engine(None)
 
 
 @contextmanager
@@ -85,7 +102,7 @@ def _quietly() -> Iterator[None]:
 def render(ax: Axes, kind: str) -> bytes:
     """Return the figure as `png` or `svg`."""
     figure: Any = ax.figure
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "neuroevo"}), _quietly():
+    with _own_settings(), _quietly():
         blank = dict.fromkeys(["Date", "Creator", "Format", "Type"] if kind == "svg" else [])
         figure.savefig(content := io.BytesIO(), format=kind, metadata=blank)
     return content.getvalue()

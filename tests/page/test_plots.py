@@ -3,10 +3,13 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from neuroevo import InputError, NeuroEvoRegressor, plots, run, save
+from neuroevo.classic import KohonenMap
 from neuroevo.model.influence import explain
+from neuroevo.plots.style import lay_out
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +32,45 @@ def test_plots_take_an_estimator_and_return_the_axes(fitted, tmp_path):
         assert (tmp_path / name).read_bytes().startswith(start)
     with pytest.raises(InputError, match=r"Results\.of\(estimator, X, y\)"):
         plots.plot_residuals(fitted[0])
+
+
+HABITS = {
+    "text.usetex": True,
+    "text.parse_math": False,
+    "text.color": "white",
+    "font.family": "No Such Font",
+    "font.size": 30,
+    "figure.autolayout": True,
+    "savefig.bbox": "tight",
+    "savefig.transparent": True,
+    "svg.image_inline": False,
+    "xtick.minor.visible": True,
+    "axes.formatter.use_mathtext": True,
+}
+
+
+def test_a_users_matplotlib_settings_change_no_plot(fitted, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    som = KohonenMap(random_state=0).fit(fitted[1][:30])
+
+    def drawn():
+        for ax, name in ((plots.plot_front(fitted[0]), "a.png"), (plots.plot_u_matrix(som), "a.svg")):
+            lay_out(ax)
+            plots.save_plot(ax, name)
+            yield (tmp_path / name).read_bytes()
+
+    with rc_context(HABITS):
+        with_habits = list(drawn())
+    assert with_habits == list(drawn())
+
+
+@pytest.mark.parametrize("own_axes", [False, True])
+def test_a_plot_that_the_user_saves_calls_no_latex(fitted, own_axes, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    with rc_context({"text.usetex": True, "axes.facecolor": "red"}):
+        ax = plots.plot_front(fitted[0], Figure().subplots() if own_axes else None)
+        ax.figure.savefig(io.BytesIO())
+    assert (ax.get_facecolor() == (1, 0, 0, 1)) == own_axes
 
 
 def test_plots_take_a_run_folder(experiment, tmp_path):
