@@ -23,6 +23,8 @@ from neuroevo.runtime.workers import workers_for
 log = logging.getLogger(__name__)
 
 _MOST_FRAMES, _MOST_PIXELS, _MOST_FPS = 1000, 480, 25
+_FPS_RANGE = 0.1, 1000
+"""A simulator may state the rate of its steps. Beyond these, a GIF cannot time its frames, or all would be skipped."""
 
 
 def replay(folder: Folder, selection: Selection, episodes: int, seed: int, gif: Path) -> Returns:
@@ -43,13 +45,22 @@ def replay(folder: Folder, selection: Selection, episodes: int, seed: int, gif: 
 
 def _guarded(frames: Callable[..., Iterable[np.ndarray]], *arguments: object) -> Iterator[Image.Image]:
     try:
-        yield from (Image.fromarray(np.asarray(frame, np.uint8)) for frame in frames(*arguments))
+        yield from (_image(frame) for frame in frames(*arguments) if frame is not None)
     except Exception:  # noqa: BLE001 - It is the user's function.
         log.warning("Drawing the episode failed:\n%s", traceback.format_exc().rstrip())
 
 
+def _image(frame: np.ndarray) -> Image.Image:
+    """Take grey, RGB or RGBA, in bytes or, as Matplotlib does, in fractions of 1."""
+    pixels = np.asarray(frame)
+    if pixels.dtype.kind in "fb" and pixels.max() <= 1:
+        pixels = np.round(pixels * 255.0)
+    return Image.fromarray((pixels[..., 0] if pixels.shape[2:] == (1,) else pixels).astype(np.uint8))
+
+
 def write_gif(frames: Iterable[Image.Image], fps: float, path: Path) -> bool:
     """Write the start of a film, and return whether it had any frame."""
+    fps = float(np.clip(fps, *_FPS_RANGE))
     every, images = int(np.ceil(fps / _MOST_FPS)), []
     for index, frame in zip(range(every * _MOST_FRAMES), frames, strict=False):
         if index % every == 0:

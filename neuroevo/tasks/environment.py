@@ -1,9 +1,11 @@
 """A Gymnasium environment as a fitness function."""
 
+import math
 import os
 import threading
 import warnings
 from collections.abc import Iterator
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from neuroevo.errors import InputError, require_extra
 from neuroevo.model.spaces import Sense, Spaces
 from neuroevo.network.agent import Agent
 
+DEFAULT_FPS = 30
 _UNLIMITED_STEPS = 1000
 """Where an episode is cut, in an environment that sets no limit."""
 
@@ -24,7 +27,9 @@ class Environment:
     def __init__(self, task: ControlTask) -> None:
         self.task, self._by_thread = task, dict[int, Any]()
         env = self._env()
-        self.threshold, self.fps = env.spec.reward_threshold, env.metadata.get("render_fps", 30)
+        metadata = env.metadata or {}  # Gymnasium at most warns of what it holds.
+        fps, self._draws = _number(metadata.get("render_fps")), "rgb_array" in (metadata.get("render_modes") or ())
+        self.threshold, self.fps = _number(env.spec.reward_threshold), fps if fps and fps > 0 else DEFAULT_FPS
         self.spaces = Spaces(tuple(_senses(env.observation_space, (), task.env)), *_actions(env.action_space, task.env))
 
     def __call__(self, network: Agent, rng: Generator) -> float:
@@ -35,7 +40,7 @@ class Environment:
 
     def frames(self, network: Agent, rng: Generator) -> Iterator[np.ndarray]:
         """Yield a picture after each step of an episode, if the environment can draw one."""
-        if "rgb_array" in self._env().metadata.get("render_modes", ()):
+        if self._draws:
             for driver in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):
                 os.environ.setdefault(driver, "dummy")
             with self._make(render_mode="rgb_array") as env:
@@ -72,6 +77,10 @@ class Environment:
         except (gymnasium.error.Error, ImportError, TypeError, ValueError) as error:
             raise InputError(f"Cannot make the environment {self.task.env!r}: {error}") from None
         return env if env.spec.max_episode_steps else gymnasium.wrappers.TimeLimit(env, _UNLIMITED_STEPS)
+
+
+def _number(value: Any) -> float | None:
+    return float(value) if isinstance(value, Real) and math.isfinite(value) else None
 
 
 def _senses(space: Any, path: tuple[str | int, ...], name: str) -> Iterator[Sense]:

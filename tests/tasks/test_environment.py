@@ -2,9 +2,12 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium import spaces
+from PIL import Image
 
 from neuroevo import InputError, load, run
 from neuroevo.config import ControlTask
+from neuroevo.runs.replay import replay
+from neuroevo.runtime.folder import Folder
 from neuroevo.tasks.environment import Environment
 
 BOX = spaces.Box(np.array([[-2, 0.1]], np.float32), np.array([[3, 0.7]], np.float32))
@@ -68,6 +71,37 @@ def test_returns_equal_those_of_a_plain_loop(name, tmp_path):
         observation, reward, terminated, truncated, _ = env.step(model.act(observation))
         total, over = total + reward, terminated or truncated
     assert Environment(ControlTask(kind="control", env=name))(model.network, np.random.default_rng(5)) == total
+
+
+@pytest.mark.parametrize(
+    ("metadata", "picture", "milliseconds"),
+    [
+        *(({"render_fps": fps}, np.uint8([[[255] * 3]]), 60) for fps in (None, 0, -1, np.nan, np.inf, "fast")),
+        ({"render_fps": np.int64(10)}, np.ones((4, 4, 3)), 100),
+        ({"render_fps": 1 / 3600}, np.full((4, 4, 1), 255), 10_000),
+        ({"render_modes": None}, np.ones((4, 4, 3)), None),
+        ({}, None, None),
+    ],
+)
+def test_odd_metadata_and_pictures_are_replayed(metadata, picture, milliseconds, tmp_path, caplog):
+    class Drawn(Anything):
+        def __init__(self, render_mode=None):
+            super().__init__(BOX, BOX)
+            self.metadata = {"render_modes": ["rgb_array"]} | metadata
+
+        def render(self):
+            return picture
+
+    gymnasium.registry.pop("Drawn-v0", None)
+    gymnasium.register("Drawn-v0", Drawn, max_episode_steps=1, reward_threshold=np.float32(5))
+    task = {"kind": "control", "env": "Drawn-v0", "noisy": False}
+    run({"task": task, "budget": {"evaluations": 2}, "workers": 1}, tmp_path)
+    gif = tmp_path / "replay.gif"
+    assert replay(Folder(tmp_path), "best", 2, 0, gif).mean == 1
+    assert gif.exists() == bool(milliseconds) and "failed" not in caplog.text
+    if milliseconds:
+        with Image.open(gif) as film:
+            assert (film.info["duration"], film.convert("L").getpixel((0, 0))) == (milliseconds, 255)
 
 
 def test_an_episode_does_not_depend_on_those_before_it():

@@ -13,7 +13,7 @@ from neuroevo.report.findings import Findings
 from neuroevo.runtime.folder import Folder
 from neuroevo.runtime.workers import workers_for
 from neuroevo.tasks.arena import Arena
-from neuroevo.tasks.environment import Environment
+from neuroevo.tasks.environment import DEFAULT_FPS, Environment
 from neuroevo.tasks.script import Script
 
 
@@ -24,7 +24,7 @@ class AgentStudy:
         task: Arena,
         fingerprint: str,
         frames: Callable[..., Iterable[np.ndarray]] | None,
-        fps: float = 30,
+        fps: float = DEFAULT_FPS,
     ) -> None:
         self.task, self.fingerprint, self.frames, self.fps = task, fingerprint, frames, fps
         shape = task.shape
