@@ -6,9 +6,12 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from neuroevo.entry import run_program
 from neuroevo.errors import InputError
+
+_EXPORT_SUFFIXES = {".onnx": "onnx", ".py": "python", ".c": "c"}
 
 app = typer.Typer(
     help="Evolve neural networks.",
@@ -17,6 +20,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Refuse an option that takes one value and is given several. The parser would keep the last."""
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option in given:
+            if given.count(option) > 1 and not option.multiple and not getattr(option, "is_flag", False):
+                raise InputError(f"{option.opts[0]} is given more than once, and takes one value. Keep one.")
+        return super().parse_args(ctx, args)
+
+
+command = app.command(cls=_Command)
 
 RunFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")]
 ModelPath = Annotated[Path, typer.Argument(metavar="DIR|MODEL", help="A run folder or a model file.")]
@@ -27,7 +43,7 @@ Overrides = Annotated[
 ]
 
 
-@app.command()
+@command
 def run(
     experiment: Annotated[Path, typer.Argument(help="A YAML file.")], out: Out = None, overrides: Overrides = None
 ) -> None:
@@ -37,7 +53,7 @@ def run(
     _search(launch.run, experiment, out, overrides or ())
 
 
-@app.command()
+@command
 def fit(
     data: Annotated[Path, typer.Argument(help="A table, such as a CSV file.")],
     target: Annotated[str, typer.Option(metavar="COLUMN", help="The column to predict.")],
@@ -47,10 +63,13 @@ def fit(
     """Write an experiment for a table, and run it."""
     from neuroevo.runs import launch
 
+    for key in (override.partition("=")[0].strip() for override in overrides or ()):
+        if key in ("task.data", "task.target"):
+            raise InputError(f"{key} is given twice: as an argument of `fit`, and with --set. Keep the argument.")
     _search(launch.run, {"task": {"data": data, "target": target}}, out, overrides or ())
 
 
-@app.command()
+@command
 def resume(folder: RunFolder, overrides: Overrides = None) -> None:
     """Go on with a run, from where it stopped or with a larger budget."""
     from neuroevo.runs import launch
@@ -58,7 +77,7 @@ def resume(folder: RunFolder, overrides: Overrides = None) -> None:
     _search(launch.resume, folder, overrides or ())
 
 
-@app.command()
+@command
 def status(folder: RunFolder) -> None:
     """Show how far a run has come, also while it runs."""
     from neuroevo.console import show_status
@@ -67,37 +86,43 @@ def status(folder: RunFolder) -> None:
     show_status(Folder.of_run(folder))
 
 
-@app.command()
+@command
 def predict(
     model: ModelPath,
     data: Annotated[Path, typer.Argument(help="The rows to predict.")],
     select: Select = None,
     keep: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Copy a column to the output.")] = None,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="By default, standard output.")] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A .csv, .tsv, .xlsx or .parquet file. By default, CSV is printed."),
+    ] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Add the inputs that moved each prediction most.")] = False,
     overrides: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Change how the file is read, or a campaign."),
     ] = None,
 ) -> None:
-    """Write predictions as CSV, in the order of the rows; or a mailing list or forecast, from newer data."""
+    """Write predictions, in the order of the rows; or a mailing list or forecast, from newer data."""
     from neuroevo.console import messages
     from neuroevo.files import replacing
-    from neuroevo.model.predictions import predict_file, write_csv
+    from neuroevo.model.output import writer_for
+    from neuroevo.model.predictions import files_named, predict_file, write_csv
+    from neuroevo.runs.destination import require_free
 
-    _require_writable(out, data, model)
-    fitted = _selected(model, select)
+    if out:
+        require_free(out, model, [data, *files_named(overrides or ())])
+    write, fitted = writer_for(out) if out else write_csv, _selected(model, select)
     with messages():
         table = predict_file(fitted, data, keep or (), explain=explain, overrides=overrides or ())
     if out is None:
-        write_csv(table, sys.stdout.buffer)
+        write(table, sys.stdout.buffer)
     else:
         is_device = out.exists() and not out.is_file()
         with out.open("wb") if is_device else replacing(out.resolve()) as file:
-            write_csv(table, file)
+            write(table, file)
 
 
-@app.command()
+@command
 def report(folder: RunFolder) -> None:
     """Write report.html and plots/, also for a run that is under way or was stopped."""
     from neuroevo.console import messages
@@ -108,7 +133,7 @@ def report(folder: RunFolder) -> None:
         print(report(Folder.of_run(folder)).report)
 
 
-@app.command()
+@command
 def export(
     model: ModelPath,
     format: Annotated[str, typer.Option(metavar="onnx|python|c", help="What to write.")],
@@ -118,13 +143,16 @@ def export(
     """Write a model, with its preprocessing, as a file that runs without neuroevo."""
     from neuroevo.console import messages
     from neuroevo.model.export import export
+    from neuroevo.runs.destination import require_free
 
-    _require_writable(out, model)
+    require_free(out, model)
+    if (named := _EXPORT_SUFFIXES.get(out.suffix.lower(), format.lower())) != format.lower():
+        raise InputError(f"--out {out} names the format {named}, and --format {format}. Change one of them.")
     with messages():
         export(_selected(model, select), format, out)
 
 
-@app.command()
+@command
 def replay(
     folder: RunFolder,
     select: Annotated[str, typer.Option(metavar="S", help="best, compact or a row of the front.")] = "best",
@@ -134,12 +162,15 @@ def replay(
 ) -> None:
     """Score an agent on fresh episodes, and film the first."""
     from neuroevo.console import messages
+    from neuroevo.runs.destination import require_free
     from neuroevo.runs.replay import replay
     from neuroevo.runtime.folder import Folder
 
-    _require_writable(out, folder)
+    require_free(film := out or folder / "replay.gif", Folder.of_run(folder).path)
+    if film.suffix.lower() not in (".gif", ""):
+        raise InputError(f"--out {film}: the film is a GIF. End the name in .gif.")
     with messages():
-        returns = replay(Folder.of_run(folder), _selection(select), episodes, seed, out or folder / "replay.gif")
+        returns = replay(Folder.of_run(folder), _selection(select), episodes, seed, film)
     print(f"Mean fitness {returns}. The lowest was {returns.scores.min():.4g}.")
 
 
@@ -151,13 +182,6 @@ def _selected(path: Path, select: str | None) -> Any:
     from neuroevo.model.file import load
 
     return load(path) if select is None else load(path).select(_selection(select))
-
-
-def _require_writable(out: Path | None, *read: Path) -> None:
-    if out and out.resolve() in (path.resolve() for source in read for path in (source, source / "model.npz")):
-        raise InputError(f"--out {out} would overwrite what is being read. Name another file.")
-    if out and (out.is_dir() or not out.parent.is_dir()):
-        raise InputError(f"--out {out} must name a file in a folder that exists.")
 
 
 def _search(start: Callable[..., Any], *arguments: Any) -> None:

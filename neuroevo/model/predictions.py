@@ -30,7 +30,7 @@ def predict_file(
     """Return what a model makes of a file. `overrides` are `task.KEY=VALUE` strings."""
     if isinstance(model, Policy):
         raise InputError("This model is an agent, which acts and does not predict. Watch it with `neuroevo replay`.")
-    options = _options(overrides, model) if overrides else {}
+    options = _options(overrides, of_a_campaign=isinstance(model, Targeter)) if overrides else {}
     if isinstance(model, Model):
         return _predict_rows(model, path, keep, explain, model.reading | options)
     if keep or explain:
@@ -38,12 +38,23 @@ def predict_file(
     return model.predict_file(path, **options)
 
 
-def _options(overrides: Sequence[str], model: Saved) -> dict[str, Any]:
+def files_named(overrides: Sequence[str]) -> list[Path]:
+    """Return the files that `overrides` add to what is read."""
+    campaign = [override for override in overrides if _key(override) in _OF_A_CAMPAIGN]
+    options = _options(campaign, of_a_campaign=True) if campaign else {}
+    return [value for value in options.values() if isinstance(value, Path)]
+
+
+def _key(override: str) -> str:
+    return override.partition("=")[0].strip().removeprefix("task.")
+
+
+def _options(overrides: Sequence[str], *, of_a_campaign: bool) -> dict[str, Any]:
     from neuroevo.config import Reading
     from neuroevo.experiment_file import build_experiment
 
-    allowed = [*Reading.model_fields, *_OF_A_CAMPAIGN * isinstance(model, Targeter)]
-    names = {override.partition("=")[0].strip().removeprefix("task.") for override in overrides}
+    allowed = [*Reading.model_fields, *_OF_A_CAMPAIGN * of_a_campaign]
+    names = set(map(_key, overrides))
     if not names <= set(allowed):
         raise InputError(f"To predict with this model, --set takes {', '.join(f'task.{n}' for n in allowed)} alone.")
     blank = dict.fromkeys(("data", "id", "date", "amount"), "none") | {
@@ -86,11 +97,12 @@ def _warn_of_unknown_levels(model: Model, table: pd.DataFrame, path: Path) -> No
             log.warning("%s, which was rare or absent in training. Such levels, in %s, all count as one.", first, rows)
 
 
-def write_csv(table: pd.DataFrame, file: BinaryIO) -> None:
+def write_csv(table: pd.DataFrame, file: BinaryIO, separator: str = ",") -> None:
     """Write UTF-8 CSV. Text that a spreadsheet would take for a formula gets an apostrophe in front."""
 
     def defuse(value: Any) -> Any:
         return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
     text = {name: column.astype("category").map(defuse) for name, column in table.items() if column.dtype.kind == "O"}
-    table.assign(**text).rename(columns=defuse).to_csv(file, index=False, encoding="utf-8", lineterminator="\n")
+    defused = table.assign(**text).rename(columns=defuse)
+    defused.to_csv(file, sep=separator, index=False, encoding="utf-8", lineterminator="\n")

@@ -1,0 +1,50 @@
+"""Where a command may write: never over what it reads, nor over what a run has made or was made from."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from neuroevo.errors import InputError
+from neuroevo.runtime.folder import Folder
+
+
+def require_free(out: Path, model: Path, inputs: Iterable[Path] = ()) -> None:
+    """Refuse an `out` that is the `model` (a file or run folder), one of `inputs`, or a file that a run needs."""
+    if out.is_dir() or not out.resolve().parent.is_dir():
+        raise InputError(f"--out {out} must name a file in a folder that exists.")
+    if out.exists() and not out.is_file():  # A pipe or a terminal holds nothing that could be lost.
+        return
+    if any(_reaches(out, path) for path in (Folder(model).model if model.is_dir() else model, *inputs)):
+        raise InputError(f"--out {out} would overwrite what is being read. Name another file.")
+    places = (out.parent.resolve() / out.name, out.resolve())  # Either end of a link may lie in a run.
+    for place in places:
+        if (run := _run_around(place)) and _is_own(place, run):
+            raise InputError(f"--out {out} would overwrite a file of the run in {run.path}. Name another file.")
+    for run in filter(None, map(_run_around, (model.resolve(), *places)) if out.exists() else ()):
+        if any(_reaches(out, path) for path in _sources(run)):
+            raise InputError(f"--out {out} would overwrite what the run in {run.path} reads. Name another file.")
+
+
+def _reaches(out: Path, path: Path) -> bool:
+    """Tell whether writing `out` changes `path`, by whatever link or spelling. A folder of parts is read whole."""
+    if path.is_dir():
+        return path.resolve() in out.resolve().parents
+    return out.samefile(path) if out.exists() and path.exists() else out.resolve() == path.resolve()
+
+
+def _run_around(path: Path) -> Folder | None:
+    return next(filter(Folder.holds_run, map(Folder, (path, *path.parents))), None)
+
+
+def _is_own(path: Path, run: Folder) -> bool:
+    """A name counts before the run has written it, in any case, and with the number of an older log."""
+    own = {file.name for file in vars(run).values() if file.parent == run.path}
+    return path.relative_to(run.path).parts[0].casefold().removesuffix(".1") in own
+
+
+def _sources(run: Folder) -> list[Path]:
+    from neuroevo.runs.identity import data_files, experiment_in, file_of
+
+    with suppress(InputError):  # A model serves even if the settings beside it are damaged.
+        return [Path(file_of(location)) for location in data_files(experiment_in(run)).values()]
+    return []
