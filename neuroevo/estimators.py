@@ -14,6 +14,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from neuroevo import config
+from neuroevo.data.columns import holds_text
+from neuroevo.data.frame_text import read_frame
+from neuroevo.data.frames import as_frame, as_series, is_frame, is_series
 from neuroevo.data.target import Target
 from neuroevo.errors import InputError
 from neuroevo.evolution.history import History
@@ -116,7 +119,7 @@ class _NeuroEvo(BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """Return a prediction for each row."""
-        return self.model_.predict(self._table(X, reset=False))
+        return self.model_.predict(self._rows(X, self.model_.columns))
 
     def findings(self, X: Any = None, y: Any = None) -> tuple[dict[str, Any], pd.DataFrame, Findings]:
         """Return what `neuroevo.plots` draws: the search's summary and history, and the scores on any rows given."""
@@ -124,8 +127,8 @@ class _NeuroEvo(BaseEstimator):
 
         if X is None:
             return self._summary, self.history_, Findings(self.front_, {})
-        inputs = self._table(X, reset=False)
-        rows = None if y is None else Labelled(inputs, pd.Series(column_or_1d(y)))
+        inputs = self._rows(X, self.model_.encoder.columns)
+        rows = None if y is None else Labelled(inputs, self._labels(y))
         return self._summary, self.history_, assess_networks(self.model_, rows, inputs)
 
     @property
@@ -196,34 +199,49 @@ class _NeuroEvo(BaseEstimator):
         by_position = dict(enumerate(rows.inputs.columns))
         categorical = [str(by_position.get(name, name)) for name in named]
         target = Target.fit(rows.labels, self._problem)
+        inputs, reading = read_frame(rows.inputs, categorical)
         return Table(
-            rows.weighty(),
+            replace(rows, inputs=inputs).weighty(),
             target,
             settings,
             seed,
             categorical=categorical,
             class_weight=self.class_weight,
             costs=self.costs,
+            reading=reading,
         )
 
     def _labelled(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Labelled:
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        inputs = self._table(X, reset=True)
-        labels = y if isinstance(y, pd.Series) else pd.Series(column_or_1d(y, warn=True))
+        inputs, labels = self._table(X, reset=True), self._labels(y)
         if self._problem == "classification" and labels.dtype.kind == "f":
             check_classification_targets(labels)
-        weights = None if sample_weight is None else checked_weights(column_or_1d(sample_weight), "sample_weight")
+        weights = None if sample_weight is None else checked_weights(_column(sample_weight), "sample_weight")
+        groups = None if groups is None else _column(groups).to_numpy()
         check_consistent_length(inputs, labels, weights, groups)
-        return Labelled(inputs, labels, weights, None if groups is None else column_or_1d(groups))
+        return Labelled(inputs, labels, weights, groups)
+
+    def _labels(self, y: Any) -> pd.Series:
+        """Amounts may be spelled as in a file. Classes stay as they are, since `predict` has to return them."""
+        labels = _column(y, warn=True)
+        if self._problem == "regression" and holds_text(labels.dtype):
+            return read_frame(labels.to_frame("y" if labels.name is None else labels.name))[0].iloc[:, 0]
+        return labels
+
+    def _rows(self, X: Any, columns: Sequence[str]) -> pd.DataFrame:
+        return self._model.encoder.read(self._table(X, reset=False), columns, self._model.reading)
 
     def _table(self, X: Any, *, reset: bool) -> pd.DataFrame:
         """Return `X` as a table. As scikit-learn requires, its columns must be those of `fit`, in their order."""
-        if not isinstance(X, pd.DataFrame):
-            X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
+        X = as_frame(X) if is_frame(X) else check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
         validate_data(self, X, reset=reset, skip_check_array=True)
         names = getattr(self, "feature_names_in_", [f"x{position}" for position in range(X.shape[1])])
         return pd.DataFrame(X, copy=False).infer_objects().set_axis(list(names), axis=1)
+
+
+def _column(values: Any, *, warn: bool = False) -> pd.Series:
+    return as_series(values) if is_series(values) else pd.Series(column_or_1d(values, warn=warn))
 
 
 class NeuroEvoClassifier(ClassifierMixin, _NeuroEvo):
@@ -237,7 +255,7 @@ class NeuroEvoClassifier(ClassifierMixin, _NeuroEvo):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the chance of each of `classes_` for each row."""
-        return self.model_.predict_proba(self._table(X, reset=False))
+        return self.model_.predict_proba(self._rows(X, self.model_.columns))
 
 
 class NeuroEvoRegressor(RegressorMixin, _NeuroEvo):

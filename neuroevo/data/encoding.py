@@ -1,7 +1,7 @@
 """The fitted map from a raw DataFrame to the matrix that networks read."""
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -9,8 +9,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from neuroevo.data.columns import Kind, kind_of
+from neuroevo.data.columns import Kind, holds_text, kind_of
 from neuroevo.data.features import CLIP, Category, Date, Flag, Number, Recipe, Scale, Words, fit_levels
+from neuroevo.data.frame_text import read_dates, read_levels, read_numbers
+from neuroevo.data.frames import as_frame, with_columns
 from neuroevo.errors import InputError, did_you_mean
 
 logger = logging.getLogger(__name__)
@@ -19,6 +21,7 @@ _NO_CLIP = 1024.0
 # A kind that is not here is left out.
 _FIT: dict[str, Callable[[pd.Series], Recipe]] = {
     "number": Number.fit,
+    "time": Number.fit,
     "category": fit_levels,
     "boolean": fit_levels,
     "date": Date.fit,
@@ -45,8 +48,11 @@ class Encoder:
     recipes: dict[str, Recipe]
 
     @classmethod
-    def fit(cls, frame: pd.DataFrame, *, categorical: Sequence[str] = ()) -> Self:
-        """Learn kinds, scales and levels from the training rows. `categorical` columns are categories regardless."""
+    def fit(cls, frame: pd.DataFrame, *, categorical: Sequence[str] = (), labels: np.ndarray | None = None) -> Self:
+        """Learn kinds, scales and levels from training rows that `read_table` or `read_frame` gave.
+
+        `categorical` columns are categories regardless. `labels` are the encoded target.
+        """
         _require(frame, [*categorical, *frame.columns[frame.columns.duplicated()]])
         kinds: dict[str, str] = {}
         recipes: dict[str, Recipe] = {}
@@ -54,7 +60,7 @@ class Encoder:
             if name in categorical:
                 kinds[name] = _declared_kind(values)
             else:
-                kinds[name] = kind_of(values, leading=not kinds and frame.shape[1] > 1)
+                kinds[name] = kind_of(values, leading=not kinds and frame.shape[1] > 1, labels=labels)
             if kinds[name] in _FIT:
                 recipes[name] = _FIT[kinds[name]](values)
         if left_out := [f"{name!r} ({kind})" for name, kind in kinds.items() if name not in recipes]:
@@ -102,8 +108,24 @@ class Encoder:
         """The known levels of each column that has levels."""
         return {name: recipe.levels for name, recipe in self.recipes.items() if isinstance(recipe, Flag | Category)}
 
-    def transform(self, frame: pd.DataFrame, columns: Collection[str] | None = None) -> np.ndarray:
+    def read(self, table: Any, columns: Collection[str], reading: Mapping[str, Any]) -> pd.DataFrame:
+        """Return a user's pandas, polars or Arrow table, with the text in `columns` read as it would be in a file."""
+        _require(frame := as_frame(table), columns)
+        dtypes = dict(frame.dtypes.items())
+        texts = {name: frame[name] for name in columns if holds_text(dtypes[name])}
+        read = {name: self._read(name, values, reading) for name, values in texts.items()}
+        return with_columns(frame, {name: values for name, values in read.items() if values is not texts[name]})
+
+    def _read(self, name: str, values: pd.Series, reading: Mapping[str, Any]) -> pd.Series:
+        if isinstance(recipe := self.recipes[name], Flag | Category):
+            return read_levels(values, recipe.levels, reading)
+        if isinstance(recipe, Date):
+            return read_dates(values, reading)
+        return read_numbers(values, reading) if self.kinds[name] == "number" else values
+
+    def transform(self, frame: Any, columns: Collection[str] | None = None) -> np.ndarray:
         """Return the standardised float32 matrix [rows, features], NaN where missing or not among `columns`."""
+        frame = as_frame(frame)
         _require(frame, wanted := self.recipes if columns is None else dict.fromkeys(columns))
         matrix, start = np.empty((len(frame), len(self.names)), dtype=np.float32, order="F"), 0
         for name, recipe in self.recipes.items():

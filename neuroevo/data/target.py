@@ -6,7 +6,8 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
-from neuroevo.data.columns import as_levels, as_numbers, find_levels, number_in, spell
+from neuroevo.data.columns import are_times, as_levels, as_numbers, find_levels, holds_text, number_in, spell
+from neuroevo.data.frames import as_series
 from neuroevo.errors import InputError, did_you_mean
 
 MAX_CLASSES = 1_000
@@ -28,7 +29,7 @@ class Target:
         cls, values: pd.Series, problem: Literal["auto", "classification", "regression"] = "auto", positive: Any = None
     ) -> Self:
         """Describe `values`, of which none may be missing. `positive` is a label; by default, the rarer of two."""
-        _require_complete(values)
+        _require_complete(values := as_series(values))
         if values.empty:
             raise InputError(f"{_title(values)} has no values.")
         if problem == "regression" or (problem == "auto" and _holds_amounts(values)):
@@ -52,9 +53,20 @@ class Target:
         """The classes as text."""
         return [spell(label) for label in self.classes.tolist()]
 
+    @property
+    def doubt(self) -> str | None:
+        """How to overrule the choice of classes, if they could be counts. To be shown when nobody made that choice."""
+        numbers = [number for label in self.spellings if (number := number_in(label)) is not None]
+        if self.problem != "multiclass" or len(numbers) < len(self.classes):
+            return None
+        return (
+            f"The target's {len(numbers)} values, from {spell(min(numbers))} to {spell(max(numbers))}, are taken for "
+            "classes. If they are counts or amounts, set task.problem to regression."
+        )
+
     def encode(self, values: pd.Series) -> np.ndarray:
         """Return int32 class indices, or float32 standardised amounts."""
-        _require_complete(values)
+        _require_complete(values := as_series(values))
         if self.problem == "regression":
             return ((_amounts(values) - self.mean) / self.scale).astype(np.float32)
         indices = find_levels(values, self.spellings) - 1
@@ -79,11 +91,13 @@ class Target:
 
 
 def _holds_amounts(values: pd.Series) -> bool:
+    if values.dtype.kind == "m" or (_holds_times(values) and values.nunique() > MAX_CODES):
+        return True
     if values.dtype.kind == "b" or isinstance(values.dtype, pd.CategoricalDtype):
         return False
     if values.dtype.kind == "M":
         raise InputError(f"{_title(values)} holds dates. Predict a number instead, such as the days until each.")
-    if values.dtype.kind not in "iufm":
+    if values.dtype.kind not in "iuf":
         levels = as_levels(values)[1]
         numbers = [number for level in levels if (number := number_in(level)) is not None]
         fractions = any(not number.is_integer() for number in numbers)
@@ -93,8 +107,12 @@ def _holds_amounts(values: pd.Series) -> bool:
     return len(distinct) != 2 and not codes
 
 
+def _holds_times(values: pd.Series) -> bool:
+    return holds_text(values.dtype) and are_times(as_levels(values)[1])
+
+
 def _amounts(values: pd.Series) -> np.ndarray:
-    if values.dtype.kind in "biufm":
+    if values.dtype.kind in "biufm" or _holds_times(values):
         amounts = as_numbers(values)
     else:
         codes, levels = as_levels(values)

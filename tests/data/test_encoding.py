@@ -114,20 +114,6 @@ def test_an_unseen_level_of_two_is_missing():
     np.testing.assert_allclose(encode(["a", "b"], ["b", "a", "B"]), [0.9701, -0.9701, np.nan], atol=1e-4)
 
 
-@pytest.mark.parametrize("name", ["day", "x0", "paid", "humid"])
-def test_measurements_are_not_identifiers(name):
-    values = np.arange(100) if name in ("day", "x0") else np.arange(100) * 7
-    assert Encoder.fit(pd.DataFrame({name: values, "other": 1})).kinds[name] == "number"
-
-
-def test_numbers_and_dates_held_as_text():
-    np.testing.assert_array_equal(encode(["1.5", "?", "3", 4]), encode([1.5, np.nan, 3, 4]))
-    days = ["2024-01-31", None, "2024-03-01"]
-    np.testing.assert_array_equal(encode(days), encode(pd.to_datetime(days)))
-    with pytest.raises(InputError, match="row 30: 'many' is not a number"):
-        encode([*range(30), "many"])
-
-
 def test_no_features_left():
     frame = pd.DataFrame({"x": [1, 1, 1]})
     assert Encoder.fit(frame).transform(frame).shape == (3, 0)

@@ -70,3 +70,8 @@ def test_refusals(values, options, message):
 def test_unseen_class():
     with pytest.raises(InputError, match="'c' was not seen"):
         Target.fit(pd.Series(["a", "b"])).encode(pd.Series(["a", "c"]))
+
+
+def test_a_count_that_is_taken_for_classes_says_how_to_overrule_that():
+    assert "from 0 to 4" in (doubt := Target.fit(pd.Series([0, 1, 2, 4] * 5)).doubt) and "task.problem" in doubt
+    assert not any(Target.fit(pd.Series(values * 5)).doubt for values in ([0, 1], ["a", "b", "c"], [0.5, 1, 2]))
