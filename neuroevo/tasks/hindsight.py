@@ -8,15 +8,19 @@ import pandas as pd
 
 from neuroevo.data.gifts import GiftLog
 from neuroevo.data.periods import Window
-from neuroevo.data.rfm import of_logs
+from neuroevo.data.rfm import FREQUENCY, MONEY, of_logs
 
 _SLIPS = 0.01
 """Late dates are taken for typing errors if they are fewer than this share of the responders."""
 _SAMPLE_ROWS, _MOST_LEVELS, _LEAF_ROWS = 4_000, 200, 5
 _EXPLAINED, _GAIN = 0.25, 0.5
-"""The later log leaves at most these shares of the error of guessing, and of the error that the earlier log leaves.
-A fixed trait, too, shows better in a longer log, but two more windows do not halve its error."""
-_FEWEST_ERRORS, _TINY = 10, 0.002
+"""The later log determines a value if it leaves these shares of the errors of guessing and of the earlier log."""
+_BEYOND_A_TRAIT = 0.75
+"""A fixed trait, too, shows better in a longer log: at best, its error falls in proportion to the log's length."""
+_STANDARD_ERRORS, _FEWEST_ROWS = 3, 10
+_TREES_OWN_ERROR = 0.002
+"""As a share of the error of guessing. It remains where both logs hold the value, as they do the first gift."""
+_NEAR_SHARE, _ROUNDING = 0.2, 0.1
 
 
 def hindsight(gifts: GiftLog, cut_off: date, end: date, window: Window) -> dict[str, str]:
@@ -30,15 +34,30 @@ def hindsight(gifts: GiftLog, cut_off: date, end: date, window: Window) -> dict[
         if (late := (values.dt.normalize() > pd.Timestamp(cut_off)).sum()) > _SLIPS * np.count_nonzero(spend):
             found[name] = f"is later than the cut-off on {cut_off} for {late:,} of the supporters known by then"
     rows = np.random.default_rng(0).permutation(len(earlier))[:_SAMPLE_ROWS]
-    who = earlier.index[rows]
+    earlier, who = earlier.iloc[rows], earlier.index[rows]
+    later = of_logs(gifts, end, window).loc[who]
     since = [gifts.spend(after, end)[who] for after in (cut_off, window_end, date(end.year - 1, 12, 31))]
-    before = earlier.iloc[rows].to_numpy()
-    after = np.column_stack([before, of_logs(gifts, end, window).loc[who], spend[rows], *since])
-    before, after = (np.nan_to_num(matrix, nan=-1) for matrix in (before, after))
+    before, after = (np.nan_to_num(np.c_[*of], nan=-1) for of in ([earlier], [earlier, later, spend[rows], *since]))
+    share_known = gifts.gifts.history(cut_off) / max(gifts.gifts.history(end), 1)
     for name, values in attributes.iloc[rows].drop(columns=list(found)).items():
-        if any(_follows(target, before, after) for target in _targets(values)):
+        is_a_total = any(_includes(values, earlier[total], later[total]) for total in (FREQUENCY, MONEY))
+        if is_a_total or any(_follows(target, before, after, share_known) for target in _targets(values)):
             found[name] = f"follows from what was given after the cut-off on {cut_off}"
     return found
+
+
+def _includes(values: pd.Series, earlier: pd.Series, later: pd.Series) -> bool:
+    """Tell whether the values are the log's final total, plus whatever was given before the log began.
+
+    Such a value is never below that total, yet often so near that it would be if the latest gifts came again.
+    """
+    if values.dtype.kind not in "iuf":
+        return False
+    since, beyond = (later - earlier).to_numpy(), values.to_numpy(float, na_value=np.nan) - later.to_numpy()
+    shares = beyond[grew := (since > 0) & ~np.isnan(beyond)] / since[grew]
+    below = np.count_nonzero(shares < -_ROUNDING)
+    near = np.count_nonzero(shares < 1 - _ROUNDING) - below
+    return near >= max(_FEWEST_ROWS, _NEAR_SHARE * len(shares)) and below <= _SLIPS * near
 
 
 def _targets(values: pd.Series) -> Iterator[np.ndarray]:
@@ -50,17 +69,19 @@ def _targets(values: pd.Series) -> Iterator[np.ndarray]:
         yield pd.factorize(values)[0]
 
 
-def _follows(target: np.ndarray, before: np.ndarray, after: np.ndarray) -> bool:
-    """Tell whether the later features all but determine the target, and the earlier ones do not."""
-    if len(target) - np.unique(target, return_counts=True)[1].max(initial=0) < 2 * _FEWEST_ERRORS:
+def _follows(target: np.ndarray, before: np.ndarray, after: np.ndarray, share_known: float) -> bool:
+    """Tell whether the later features explain the target much better than the earlier ones do."""
+    if len(target) - np.unique(target, return_counts=True)[1].max(initial=0) < _FEWEST_ROWS:
         return False
-    guessing, later = _errors(target, np.zeros((len(target), 1))), _errors(target, after)
-    if later.sum() > _EXPLAINED * guessing.sum():
+    guessing, later = _errors(target, np.zeros((len(target), 1))).mean(), _errors(target, after)
+    if later.mean() > _BEYOND_A_TRAIT * guessing:
         return False
     earlier = _errors(target, before)
-    # What both logs explain, such as the first gift, is left with errors that are the tree's own and tiny.
-    is_clear = (earlier > later).sum() >= _FEWEST_ERRORS and earlier.sum() > _TINY * guessing.sum()
-    return bool(is_clear and later.sum() < _GAIN * earlier.sum())
+    gains = earlier - later
+    if gains.mean() <= max(_STANDARD_ERRORS * gains.std() / len(gains) ** 0.5, _TREES_OWN_ERROR * guessing):
+        return False
+    is_determined = later.mean() < min(_EXPLAINED * guessing, _GAIN * earlier.mean())
+    return bool(is_determined or later.mean() < _BEYOND_A_TRAIT * share_known * earlier.mean())
 
 
 def _errors(target: np.ndarray, features: np.ndarray) -> np.ndarray:

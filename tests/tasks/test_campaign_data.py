@@ -77,6 +77,7 @@ def test_attributes_that_know_the_future_are_found_and_fixed_traits_are_not(read
         "last gift": each.day.max(),
         "renewal": each.day.max() + pd.Timedelta(days=365),
         "lifetime total": each.paid.sum(),
+        "total with older gifts": each.paid.sum() + traits.level * rng.poisson(traits.rate * 3) * (traits.index % 2),
         "gift count": each.size(),
         "last amount": gifts.sort_values("day").groupby("who").paid.last(),
         "lapsed": idle > 270,
