@@ -57,7 +57,7 @@ def _includes(values: pd.Series, earlier: pd.Series, later: pd.Series) -> bool:
     shares = beyond[grew := (since > 0) & ~np.isnan(beyond)] / since[grew]
     below = np.count_nonzero(shares < -_ROUNDING)
     near = np.count_nonzero(shares < 1 - _ROUNDING) - below
-    return near >= max(_FEWEST_ROWS, _NEAR_SHARE * len(shares)) and below <= _SLIPS * near
+    return bool(near >= max(_FEWEST_ROWS, _NEAR_SHARE * len(shares)) and below <= _SLIPS * near)
 
 
 def _targets(values: pd.Series) -> Iterator[np.ndarray]:
