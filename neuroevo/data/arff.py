@@ -18,6 +18,8 @@ _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{.*\}}|[a-z]+)
 _CELL = re.compile(rf""" *+({_QUOTED}|[^,\t'"][^,\t]*+|) *+(?:(\t*,\t*|\t+)|$)""")
 _COMMENT = re.compile(rf"((?<![^\s,{{])(?:{_QUOTED}))|%.*")
 _ENTRY = re.compile(rf"\s*(\d+)\s+({_QUOTED}|[^,]*?)\s*(?:,|$)")
+_WORD = re.compile(rf"{_QUOTED}|[^\s,]+")
+_NUMERIC = ("numeric", "real", "integer")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _JAVA_DATES = {
     "yyyy": "%Y",
@@ -38,9 +40,13 @@ Lines = Iterator[tuple[int, str]]
 class _Attribute(NamedTuple):
     name: str
     kind: str
-    omitted: str
-    """What a sparse row means by leaving it out."""
+    levels: list[str]
     date_format: str
+
+    @property
+    def omitted(self) -> str:
+        """What a sparse row means by leaving it out."""
+        return self.levels[0] if self.levels else "0" if self.kind in _NUMERIC else ""
 
 
 def read_arff(path: Path, request: Request) -> Sheet:
@@ -56,8 +62,8 @@ def read_arff(path: Path, request: Request) -> Sheet:
     rows = {number: _row(line, attributes, f"{path}, line {number}") for number, line in lines_of_data}
     cells = pd.DataFrame(rows.values(), pd.Index(rows, name="line"), range(len(attributes)), object)
     typed = pd.DataFrame({i: _typed(path, cells[i], attribute) for i, attribute in enumerate(attributes)})
-    nominal = frozenset(i for i, attribute in enumerate(attributes) if attribute.kind == "nominal")
-    return Sheet([attribute.name.strip() for attribute in attributes], 0, typed, ".", nominal)
+    nominal = {i: attribute.levels for i, attribute in enumerate(attributes) if attribute.kind == "nominal"}
+    return Sheet([attribute.name.strip() for attribute in attributes], 0, typed, "arff", ".", nominal)
 
 
 def _attributes(path: Path, lines: Lines) -> Iterator[_Attribute]:
@@ -67,23 +73,22 @@ def _attributes(path: Path, lines: Lines) -> Iterator[_Attribute]:
         if line.lower().startswith("@relation"):
             continue
         while line.count("{") > line.count("}") and (more := next(lines, None)):  # Levels may span lines.
-            line += more[1]
+            line += f" {more[1]}"
         found = _ATTRIBUTE.match(line)
         kind = "" if not found else "nominal" if found[2].startswith("{") else found[2].lower()
-        if not found or kind not in ("nominal", "numeric", "real", "integer", "string", "date"):
+        if not found or kind not in ("nominal", *_NUMERIC, "string", "date"):
             raise InputError(
                 f"{path}, line {number}: expected `@attribute NAME TYPE`, where the type is numeric, string, date or "
                 f"{{levels}}, and found {line[:60]!r}."
             )
-        omitted = (
-            (_cells(found[2][1:-1].strip()) or [""])[0]
-            if kind == "nominal"
-            else ""
-            if kind in ("string", "date")
-            else "0"
-        )
-        yield _Attribute(_unquoted(found[1]), kind, omitted, _unquoted(found[3]))
+        levels = _levels(found[2][1:-1].strip()) if kind == "nominal" else []
+        yield _Attribute(_unquoted(found[1]), kind, levels, _unquoted(found[3]))
     raise InputError(f"{path} has no `@data` line. If it is delimited text, rename it to .csv.")
+
+
+def _levels(declared: str) -> list[str]:
+    cells = (_cells(declared) or []) if "," in declared else _words(declared)
+    return [level.strip() for level in cells if level]
 
 
 def _row(line: str, attributes: list[_Attribute], where: str) -> list[str]:
@@ -100,13 +105,23 @@ def _row(line: str, attributes: list[_Attribute], where: str) -> list[str]:
                 )
             row[int(entry[1])], at = _unquoted(entry[2]), entry.end()
         return row
-    if (cells := _cells(line)) is None:
+    if (cells := _cells(line)) and len(cells) > len(attributes) and not any(cells[len(attributes) :]):
+        del cells[len(attributes) :]
+    if len(cells or ()) != len(attributes) and len(words := _words(line)) == len(attributes):
+        is_closed = all(word[0] not in "'\"" or re.fullmatch(_QUOTED, word) for word in _WORD.findall(line))
+        cells = words if is_closed else None
+    if cells is None:
         raise InputError(f"{where}: a quoted value does not end where it should. Close the quote.")
     if len(cells) != len(attributes):
         raise InputError(
             f"{where}: there are {len(attributes)} attributes, and {len(cells)} values. Correct or remove the line."
         )
     return cells
+
+
+def _words(line: str) -> list[str]:
+    """Split as Weka does, at any run of spaces and commas outside quotes."""
+    return list(map(_unquoted, _WORD.findall(line)))
 
 
 def _cells(line: str) -> list[str] | None:
@@ -128,7 +143,7 @@ def _unquoted(text: str) -> str:
 def _typed(path: Path, texts: pd.Series, attribute: _Attribute) -> pd.Series:
     """Give a column the type that it declares. Dates that do not fit their format stay text, for the reader to try."""
     given = texts.mask(texts.isin([*MISSING, ""]))
-    if attribute.kind in ("numeric", "real", "integer"):
+    if attribute.kind in _NUMERIC:
         if (stray := (numbers := pd.to_numeric(given, errors="coerce")).isna() & given.notna()).any():
             where = f"{path}, line {stray.idxmax()}, column {attribute.name!r}"
             raise InputError(f"{where}: {given[stray].iloc[0][:60]!r} is not a number. Correct it, or write ? for it.")

@@ -13,20 +13,26 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from neuroevo.data.units import Quantity, convert, may_be_left_out
 from neuroevo.data.values import MISSING, fold, is_placeholder, parse_date, parse_number, plain
 from neuroevo.errors import InputError
 
 logger = logging.getLogger(__name__)
 
 FEW_LEVELS = 10
+_SAME_SIZE = 10  # The two readings of 1,234 differ by far more than this factor.
 _REGION_CODE = re.compile(r"[A-Z]{2}|AMER|APAC|EMEA|LATAM")
 
 
 class TextColumn:
-    """A column's distinct texts, without surrounding spaces, and each row's index into them."""
+    """A column's distinct texts, without surrounding spaces, and each row's index into them.
 
-    def __init__(self, path: Path, name: str, cells: pd.Series) -> None:
-        self.path, self.name, self.lines = path, name, cells.index
+    `has_typed_cells` says that some texts stand for numbers that were stored as such, and are beyond doubt.
+    """
+
+    def __init__(self, path: Path, name: str, cells: pd.Series, *, has_typed_cells: bool = False) -> None:
+        self.path, self.name, self.lines, self.has_typed_cells = path, name, cells.index, has_typed_cells
+        self._parsed: dict[str, dict[str, list[Any]]] = {}
         codes, distinct = pd.factorize(cells.to_numpy())  # -1 where missing, which picks the "" appended below
         tidy = [unicodedata.normalize("NFC", text).strip() for text in distinct.tolist()]
         merged, distinct = pd.factorize(np.array(tidy + [""] * int(codes.min() < 0), dtype=object))
@@ -38,6 +44,19 @@ class TextColumn:
     def present(self) -> np.ndarray:
         """Which texts are more than a placeholder for a missing value."""
         return np.array([not is_placeholder(plain(text)) for text in self.texts])
+
+    def parsed(self, notation: "Notation") -> dict[str, list[Any]]:
+        """Return each text's value, or None, in each convention. Return nothing if a sample holds no such value."""
+        if notation.noun not in self._parsed:
+            probe = [plain(text) for text in self.texts[:: len(self.texts) // 100 + 1]]
+            keys = (
+                notation.conventions
+                if any(notation.parse(t, key) for t in probe for key in notation.conventions)
+                else ()
+            )
+            texts = [plain(text) for text in self.texts] if keys else []
+            self._parsed[notation.noun] = {key: [notation.parse(text, key) for text in texts] for key in keys}
+        return self._parsed[notation.noun]
 
     def cite(self, text: int) -> str:
         """Name the file, line, column and value where a text first occurs."""
@@ -59,13 +78,49 @@ class Notation(NamedTuple):
     build: Callable[[TextColumn, list[Any]], np.ndarray]
 
 
-def _build_numbers(column: TextColumn, values: list[tuple[str, str] | None]) -> np.ndarray:
-    if unit := next((value[1] for value in values if value), ""):
-        logger.info("%s, column %r: read as numbers, without the unit %r.", column.path, column.name, unit)
+def _numbers(values: Sequence[tuple[str, str] | None]) -> np.ndarray:
     numbers = pd.to_numeric(
         np.array([value[0] if value else np.nan for value in values], dtype=object), errors="coerce"
     )
     return numbers if numbers.dtype.kind in "iuf" else numbers.astype(np.float64)
+
+
+def _unit_of(column: TextColumn, values: list[tuple[str, str] | None]) -> str:
+    """Return the unit that the numbers are in. With some percentages among them, that of most rows."""
+    unit = next((value[1] for value in values if value and value[1]), "")
+    return "" if unit == "%" and 2 * column.counts[_have(values, "")].sum() > len(column.codes) else unit
+
+
+def _have(values: list[tuple[str, str] | None], unit: str) -> np.ndarray:
+    return np.array([value is not None and value[1] == unit for value in values])
+
+
+def _build_numbers(column: TextColumn, values: list[tuple[str, str] | None]) -> np.ndarray:
+    numbers, unit = _numbers(values), _unit_of(column, values)
+    if unit:
+        logger.info("%s, column %r: read as numbers, without the unit %r.", column.path, column.name, unit)
+    if {value[1] for value in values if value} != {"", "%"}:
+        return numbers
+    odd = _have(values, odd_unit := "" if unit else "%")
+    usual = Quantity.of(np.repeat(numbers[~odd], column.counts[~odd]), unit)
+    if (converted := convert(numbers[odd], odd_unit, usual)) is None:
+        raise InputError(
+            f"{column.cite(int(odd.argmax()))} has {'no' if unit else 'a'} % sign, unlike most of the column, and 0.4 "
+            "may stand for 40% or 0.4%. Write all its values in one way."
+        )
+    numbers = numbers.astype(np.float64)
+    numbers[odd] = converted
+    return numbers
+
+
+def loose_numbers(column: TextColumn) -> list[np.ndarray]:
+    """Return the rows of a column that is mostly numbers, NaN for the rest, in each convention that reads it best."""
+    readings = list(column.parsed(NUMBERS).values())
+    read = [column.counts[[value is not None for value in values]].sum() for values in readings]
+    best = [values for values, count in zip(readings, read, strict=True) if count == max(read)]
+    if not best or 2 * max(read) < column.counts[column.present].sum():
+        return []
+    return [_numbers(values)[column.codes] for values in (best[:1] if best[0] == best[-1] else best)]
 
 
 def _build_dates(_: TextColumn, values: list[Any], *, local_days: bool = False) -> np.ndarray:
@@ -89,29 +144,54 @@ class Reading:
     notation: Notation
     values: dict[str, list[Any]]
 
-    def settle(self, hints: set[str]) -> np.ndarray:
-        """Return the value of each row. `hints` are the conventions that other columns of the file follow."""
-        values, *others = self.values.values()
-        if others and others[0] != values:
-            if len(hints) != 1:
-                text = next(i for i, (one, other) in enumerate(zip(values, others[0], strict=True)) if one != other)
-                choices = " or ".join(f"{key!r} for {phrase}" for key, phrase in self.notation.conventions.items())
-                raise InputError(
-                    f"{self.column.cite(text)} can be read in two ways, and the file does not show which. "
-                    f"Set task.{self.notation.option} to {choices}."
-                )
-            values = self.values[next(iter(hints))]
+    @property
+    def is_ambiguous(self) -> bool:
+        one, *others = self.values.values()
+        return bool(others) and others[0] != one
+
+    def _differing(self) -> np.ndarray:
+        return np.array([one != other for one, other in zip(*self.values.values(), strict=True)])
+
+    def doubt(self) -> InputError:
+        choices = " or ".join(f"{key!r} for {phrase}" for key, phrase in self.notation.conventions.items())
+        return InputError(
+            f"{self.column.cite(int(self._differing().argmax()))} can be read in two ways, and the file does not show "
+            f"which. Set task.{self.notation.option} to {choices}."
+        )
+
+    def fitting_typed_cells(self) -> set[str]:
+        """Return the one convention, if any, in which the doubtful texts are about as large as the typed cells."""
+        if not self.column.has_typed_cells:
+            return set()
+        doubtful, fitting = self._differing(), set()
+        for convention, values in self.values.items():
+            sizes = np.abs(_numbers(values))
+            _, low, high = Quantity.of(sizes[~doubtful])
+            if ((low / _SAME_SIZE <= sizes[doubtful]) & (sizes[doubtful] <= high * _SAME_SIZE)).all():
+                fitting.add(convention)
+        return fitting if len(fitting) == 1 else set()
+
+    def rows(self, convention: str | None) -> tuple[np.ndarray, str]:
+        """Return the value of each row, and their unit. A column that is not ambiguous needs no convention."""
+        values = self.values[convention or next(iter(self.values))]
         self.column.note_missing(~self.column.present)
-        return self.notation.build(self.column, values)[self.column.codes]
+        unit = _unit_of(self.column, values) if self.notation is NUMBERS else ""
+        return self.notation.build(self.column, values)[self.column.codes], unit
+
+
+def convention_shown(column: TextColumn) -> str | None:
+    """Return the convention that a column of dates or numbers follows, if it can follow only one."""
+    for notation in (DATES, NUMBERS):
+        parsed = column.parsed(notation).items()
+        if fitting := [key for key, values in parsed if [v is not None for v in values] == column.present.tolist()]:
+            return fitting[0] if len(fitting) == 1 else None
+    return None
 
 
 def read_as(column: TextColumn, notation: Notation, chosen: str | None) -> Reading | None:
     """Return the column in `notation`, or None if it holds something else. A few misfits are an error."""
-    probe = [plain(text) for text in column.texts[:: len(column.texts) // 100 + 1]]
-    if not any(notation.parse(text, convention) for text in probe for convention in notation.conventions):
+    if not (values := column.parsed(notation)):
         return None
-    texts = [plain(text) for text in column.texts]
-    values = {convention: [notation.parse(text, convention) for text in texts] for convention in notation.conventions}
     if notation is NUMBERS:
         values = {convention: _keep_usual_unit(numbers) for convention, numbers in values.items()}
     read = {convention: np.array([value is not None for value in values[convention]]) for convention in values}
@@ -134,14 +214,17 @@ def read_as(column: TextColumn, notation: Notation, chosen: str | None) -> Readi
             f"{column.cite(first)} is not a {notation.noun}{how} {expected}. "
             "Correct it or leave it empty, or list the column under task.categorical."
         )
-    if share > 0.5 or many:
+    in_any_unit = np.array([any(each) for each in zip(*column.parsed(notation).values(), strict=True)])
+    if in_any_unit[first] and not legible[first] and in_any_unit.sum() > FEW_LEVELS:
+        logger.warning("%s is in another unit than others, so the column is read as categories.", column.cite(first))
+    elif share > 0.5 or many:
         logger.warning("%s is not a %s, so the column is read as categories.", column.cite(first), notation.noun)
     return None
 
 
 def _keep_usual_unit(numbers: list[tuple[str, str] | None]) -> list[tuple[str, str] | None]:
     units = Counter(number[1] for number in numbers if number)
-    if len(units) < 2:
+    if len(units) < 2 or (len(units) == 2 and "" in units and may_be_left_out(max(units))):
         return numbers
     usual = units.most_common(1)[0][0]
     return [number if number and number[1] == usual else None for number in numbers]
@@ -197,6 +280,13 @@ def as_known(column: TextColumn, known: Sequence[str], *, merge: bool) -> pd.Cat
     if changed := [i for i, level in enumerate(levels) if level not in (None, column.texts[i])]:
         logger.info("%s is read as the known level %r.", column.cite(changed[0]), levels[changed[0]])
     return _categorical(column, levels)
+
+
+def as_declared(column: TextColumn, levels: Sequence[str], *, merge: bool) -> Any:
+    """Return the levels that a file declares, exactly: even NA, or two that differ only in case."""
+    if sorted(map(fold, levels)) == ["false", "true"] and (booleans := as_booleans(column)) is not None:
+        return booleans
+    return as_known(column, [level for level in levels if level != "?"], merge=merge)
 
 
 def _categorical(column: TextColumn, levels: list[str | None]) -> pd.Categorical:

@@ -15,7 +15,7 @@ import pandas as pd
 
 from neuroevo.data.sheet import HEAD_LINES, Request, Sheet, find_header, require_size
 from neuroevo.data.text_file import load_text
-from neuroevo.data.values import MISSING, fold
+from neuroevo.data.values import MISSING, fold, is_note, is_value
 from neuroevo.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -37,6 +37,10 @@ class Layout(NamedTuple):
     last_line: int
     sample: list[list[str]]
 
+    @property
+    def dialect(self) -> str:
+        return self.separator if len(self.header) > 1 else ""
+
 
 def read_delimited(path: Path, request: Request) -> Sheet:
     """Return the cells of a file with any of the `SEPARATORS`. A ragged row is an error."""
@@ -51,7 +55,7 @@ def read_delimited(path: Path, request: Request) -> Sheet:
         skipped = set(inner)
         data = b"".join(line for number, line in enumerate(io.BytesIO(data), 1) if number not in skipped)
     cells = _parse(data, layout, request, len(lines)).set_axis(pd.Index(lines, name="line"))
-    return Sheet(layout.header, layout.first_line, cells, "." if layout.separator == "," else None)
+    return Sheet(layout.header, layout.first_line, cells, layout.dialect, "." if layout.separator == "," else None)
 
 
 def _find_layout(data: bytes, request: Request) -> Layout:
@@ -101,17 +105,30 @@ def _below_header(data: bytes, layout: Layout) -> io.BytesIO:
 def _scan(path: Path, data: bytes, layout: Layout) -> tuple[np.ndarray, list[int]]:
     """Return the line on which each row begins, and the empty lines. pandas tells neither, and pads short rows."""
     lines, blank = [], []
-    for line, width in _widths(path, data, layout):
+    for line, width in (widths := _widths(path, data, layout)):
         if width == len(layout.header):
             lines.append(line)
         elif width == 0:
             blank.append(line)
+        elif lines and _are_notes(data, layout, line, widths, after_gap=blank[-1:] == [line - 1]):
+            logger.warning("%s, line %d: left out with all below it, as it is a note.", path, line)
         else:
             raise InputError(
                 f"{path}, line {line}: the header on line {layout.first_line} has {len(layout.header)} columns, and "
                 f"this row {width}. Correct or remove the line; a value with {layout.separator!r} needs quotes."
             )
     return np.array(lines, dtype=np.int64), blank
+
+
+def _are_notes(data: bytes, layout: Layout, line: int, below: Iterator[tuple[int, int]], *, after_gap: bool) -> bool:
+    """Tell whether a ragged row begins the few lines of text that close a file, and is no row that was cut short."""
+    (text,) = islice(io.BytesIO(data), line - 1, line)
+    cells = [cell.strip(' "\n') for cell in text.decode().split(layout.separator)]
+    is_text = is_note(cells[0]) or (after_gap and not any(map(is_value, cells)))
+    if not is_text or (len(cells) > 1 and any(is_note(row[0]) for row in layout.sample)):
+        return False
+    widths = [width for _, width in islice(below, HEAD_LINES)]
+    return len(widths) < HEAD_LINES and len(layout.header) not in widths
 
 
 def _widths(path: Path, data: bytes, layout: Layout) -> Iterator[tuple[int, int]]:
@@ -141,11 +158,11 @@ def _parse(data: bytes, layout: Layout, request: Request, rows: int) -> pd.DataF
     positions = range(len(layout.header))
     sample = layout.sample[: max(10, SAMPLE_CELLS // len(positions))]
     samples = [{row[i] for row in sample} - MISSING - {""} for i in positions]
-    verbatim = {fold(name) for name in request.text}
+    most = {fold(name): count for name, count in request.text.items()}
     numeric = {
         i
         for i in positions
-        if samples[i] and fold(layout.header[i]) not in verbatim and all(map(_PLAIN_NUMBER.fullmatch, samples[i]))
+        if len(samples[i]) > most.get(fold(layout.header[i]), 0) and all(map(_PLAIN_NUMBER.fullmatch, samples[i]))
     }
 
     def parse(columns: list[int], numeric: set[int]) -> pd.DataFrame:
@@ -164,6 +181,7 @@ def _parse(data: bytes, layout: Layout, request: Request, rows: int) -> pd.DataF
             )
 
     commas = any(_SURE_COMMA.match(cell) for i in positions if i not in numeric for cell in samples[i])
+    commas |= request.commas_in is not None and layout.dialect in ("", request.commas_in)
     points = request.decimal == "." or (layout.separator == "," and not commas)
 
     def is_sure(i: int, kind: str) -> bool:

@@ -22,6 +22,8 @@ _GROUPED = {
 _TO_PLAIN = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".' ")}
 _INFINITY = re.compile(r"(?i)[-+]?inf(inity)?")
 
+_NOTE = re.compile(r"[#*(©]|[^\W\d][\w .]*:(\s|$)|(\S+\s+){3}\S")
+
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:end]: i for i, name in enumerate(_MONTH_NAMES.split(), 1) for end in (3, 4, None)}
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d(?:$|[T ]\d\d:\d\d[\d:.+Z-]*$)")
@@ -57,6 +59,17 @@ def fold(text: str) -> str:
 def is_placeholder(text: str) -> bool:
     """Tell whether `text` stands for a missing number, date or boolean."""
     return _PLACEHOLDER.fullmatch(text) is not None
+
+
+def is_note(text: str) -> bool:
+    """Tell whether `text` reads like a remark under a table: "Source: finance", "* estimated" or a sentence."""
+    return _NOTE.match(text.strip()) is not None and not is_value(text) and not is_placeholder(text.strip())
+
+
+def is_value(text: str) -> bool:
+    """Tell whether `text` is a number or a date, in any convention."""
+    text = plain(text)
+    return any(parse_number(text, mark) for mark in ".,") or any(parse_date(text, order) for order in ("dmy", "mdy"))
 
 
 def parse_number(text: str, decimal: str) -> tuple[str, str] | None:

@@ -1,15 +1,19 @@
 """Predicting the rows of a file, as CSV."""
 
 import logging
+import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
 import pandas as pd
 
 from neuroevo.data.columns import find_levels
-from neuroevo.data.reader import read_table
+from neuroevo.data.conventions import Learnt
+from neuroevo.data.reader import read_file
+from neuroevo.data.values import fold
 from neuroevo.errors import InputError
 from neuroevo.model import influence
 from neuroevo.model.file import Saved
@@ -70,23 +74,34 @@ def _predict_rows(
 ) -> pd.DataFrame:
     """Return the `keep` columns, `prediction`, `p_<class>` for each class and any reasons, in the file's order."""
     inputs = model.columns or model.encoder.columns
-    table = read_table(
+    by_fold = {fold(name): name for name in inputs}
+    kept = {name: name if name in model.encoder.kinds else by_fold.get(fold(name), name) for name in keep}
+    file = read_file(
         path,
-        expect=inputs,
+        expect=[*inputs, *kept.values()],
+        text=[name for name in kept.values() if name not in inputs],
+        written=dict.fromkeys(kept.values(), math.inf),
         levels={name: of for name, of in model.encoder.spellings.items() if name in inputs},
         extras=False,
         **options,
     )
+    table = file.table
     _warn_of_unknown_levels(model, table, path)
     estimates = model.estimate(model.encoder.transform(table, inputs))
-    columns = {"prediction": model.decide(estimates)}
-    columns |= {f"p_{label}": estimates[:, index] for index, label in enumerate(model.target.spellings)}
+    columns = _estimated(model, estimates)
     columns |= dict(influence.explain(model, table).items()) if explain else {}
     if clash := columns.keys() & keep:
         raise InputError(f"The column {clash.pop()!r} cannot be kept, as the output has one of that name. Rename it.")
-    # Kept columns are read apart, as text, because an input among them must come back as it was written.
-    kept = read_table(path, expect=[*inputs, *keep], text=[*inputs, *keep], extras=False, **options) if keep else table
-    return kept[list(dict.fromkeys(keep))].assign(**columns)
+    return pd.DataFrame({name: file.written[column] for name, column in kept.items()} | columns, table.index)
+
+
+def _estimated(model: Model, estimates: np.ndarray) -> dict[str, Any]:
+    """Return `prediction` and `p_<class>`, with the classes spelled as in the training file."""
+    respelled = Learnt.from_plain(model.reading.get("learnt")).labels
+    labels = [respelled.get(label, label) for label in model.target.spellings]
+    is_respelled = bool(respelled and labels)
+    predictions = np.array(labels, object)[model.choose(estimates)] if is_respelled else model.decide(estimates)
+    return {"prediction": predictions} | {f"p_{label}": estimates[:, index] for index, label in enumerate(labels)}
 
 
 def _warn_of_unknown_levels(model: Model, table: pd.DataFrame, path: Path) -> None:

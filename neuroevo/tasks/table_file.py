@@ -1,6 +1,7 @@
 """From the settings of a table task to its training and test rows."""
 
 import logging
+import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from neuroevo.config import TableTask
-from neuroevo.data.reader import read_table
+from neuroevo.data.labels import as_written
+from neuroevo.data.reader import TableFile, read_file
 from neuroevo.data.roles import complete
 from neuroevo.data.splits import hold_out
-from neuroevo.data.target import Target
+from neuroevo.data.target import MAX_CODES, Target
 from neuroevo.errors import InputError
 from neuroevo.tasks.table import Labelled, fingerprint
 from neuroevo.tasks.weights import checked_weights
@@ -34,25 +36,44 @@ class Dataset:
 
 def read_dataset(task: TableTask, seed: int) -> Dataset:
     """Read the task's files, and set the test rows apart."""
-    rows = _read(task, task.data)
+    rows, learnt = _training_rows(task)
+    reading = task.reading()
     target = _naming(task.data, Target.fit, rows.labels, task.problem, task.positive)
     if isinstance(task.test, Path):
         text = {name: column for name, column in rows.inputs.items() if isinstance(column.dtype, pd.CategoricalDtype)}
         levels = {name: list(column.cat.categories) for name, column in text.items()}
         levels |= {task.target: target.spellings} if target.spellings else {}
-        test = _read(task, task.test, tuple(rows.inputs), levels)
+        file = _read(task, task.test, tuple(rows.inputs), levels=levels, learnt=learnt)
+        test = _labelled(task, task.test, file.table)
         _naming(task.test, target.encode, test.labels)
-        return Dataset(target, rows, test, task.reading())
+        return Dataset(target, rows, test, reading)
     if not task.test:
-        return Dataset(target, rows, None, task.reading())
+        return Dataset(target, rows, None, reading)
     held = hold_out(task.test, np.random.default_rng(seed), target.encode(rows.labels), rows.groups, rows.times)
     train, test = rows[np.flatnonzero(~held)], rows[np.flatnonzero(held)]
     # Classes are listed from all rows, so that each can be scored. What is fitted comes from training rows alone.
     target = Target.fit(train.labels, "regression") if target.problem == "regression" else target
-    return Dataset(target, train, test, task.reading())
+    return Dataset(target, train, test, reading)
 
 
-def _read(task: TableTask, path: Path, inputs: tuple[str, ...] = (), levels: dict | None = None) -> Labelled:
+def _training_rows(task: TableTask) -> tuple[Labelled, dict[str, Any]]:
+    """Return the rows of `task.data`, with classes as they were written, and what the file showed of its kind."""
+    most = {"auto": MAX_CODES, "classification": math.inf, "regression": 0}[task.problem]
+    file = _read(task, task.data, written={task.target: most})
+    rows, written = _labelled(task, task.data, file.table), file.written.get(task.target)
+    if written is None or isinstance(rows.labels.dtype, pd.CategoricalDtype) or _is_regression(task, rows.labels):
+        return rows, file.learnt()
+    labels, spellings = as_written(rows.labels, written)
+    return replace(rows, labels=labels), file.learnt(spellings)
+
+
+def _is_regression(task: TableTask, labels: pd.Series) -> bool:
+    if task.problem == "auto":  # One number may have been written as several labels: 1.1 and 1.10.
+        return labels.nunique() > 1 and _naming(task.data, Target.fit, labels).problem == "regression"
+    return task.problem == "regression"
+
+
+def _read(task: TableTask, path: Path, inputs: tuple[str, ...] = (), **options: Any) -> TableFile:
     roles = [name for name in (task.target, task.weight, task.group, task.time) if name]
     if task.target in (*roles[1:], *task.ignore):
         raise InputError(f"The target {task.target!r} is also named as a weight, group, time or ignored column.")
@@ -60,7 +81,10 @@ def _read(task: TableTask, path: Path, inputs: tuple[str, ...] = (), levels: dic
         name for name in (*task.ignore, *task.categorical, task.group) if name and name not in (task.weight, task.time)
     ]
     expect = [*roles, *(inputs or (*task.ignore, *task.categorical))]
-    table = read_table(path, expect=expect, text=verbatim, levels=levels, extras=not inputs, **task.reading())
+    return read_file(path, expect=expect, text=verbatim, extras=not inputs, **options, **task.reading())
+
+
+def _labelled(task: TableTask, path: Path, table: pd.DataFrame) -> Labelled:
     if missing := int(table[task.target].isna().sum()):
         log.warning("%s: %s of %s rows have no %r and are left out.", path.name, missing, len(table), task.target)
         table = table[table[task.target].notna()]

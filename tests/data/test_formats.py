@@ -1,6 +1,8 @@
 import gzip
+import subprocess
+import sys
 import zipfile
-from datetime import datetime
+from datetime import datetime, time
 from decimal import Decimal
 
 import numpy as np
@@ -11,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from neuroevo import InputError, run
-from neuroevo.data.reader import read_table
+from neuroevo.data.reader import read_file, read_table
 
 ARFF = r"""% A comment
 @RELATION people
@@ -128,7 +130,7 @@ def test_parquet_types_become_the_readers(tmp_path):
         "list": [[1], None],
     }
     pd.DataFrame(table).assign(n=[1, 2]).reindex([0, 1, 2]).to_parquet(tmp_path / "t.parquet")
-    found = read_table(tmp_path / "t.parquet", text=["id"])
+    found = read_table(tmp_path / "t.parquet", text=["id", "list"])
     assert found.iloc[0, :-1].tolist() == [
         datetime(2024, 1, 1),
         datetime(2024, 1, 1),
@@ -187,3 +189,103 @@ def test_a_workbook_gives_what_its_cells_show(tmp_path, caplog):
     book.save(tmp_path / "t.xlsx")
     table = read_table(tmp_path / "t.xlsx", text=["code"])
     assert table.iloc[0, :4].tolist() == [12, "02134", 1.234, 1.5] and "'twice' holds formulas" in caplog.text
+
+
+def workbook(path, **sheets):
+    """A cell is a value, or a value and its format."""
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for line, row in enumerate(rows, 1):
+            for column, cell in enumerate(row, 1):
+                value, pattern = cell if isinstance(cell, tuple) else (cell, None)
+                written = sheet.cell(line, column, value)
+                written.number_format = pattern or written.number_format
+    book.save(path)
+    return path
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        [["Target", "y"], ["Rows", 2]],
+        [["column", "meaning", "decimals"], ["x", "an input", 0], ["y", "the target", 0], ["z", "another", 1]],
+        [["x", "y", "z"]],
+        [["a", "b", "c", "d"], [1, 2, 3, 4]],
+    ],
+)
+def test_the_first_sheet_with_a_table_of_the_target_is_read(tmp_path, first):
+    data, wider = [["x", "y", "z"], [1, 5, 0], [2, 6, 0]], [["x", "y", "z", "w"], *[[1, 0, 0, 0]] * 30]
+    path = workbook(tmp_path / "t.xlsx", first=first, data=data, wider=wider)
+    assert read_table(path, expect=["y"])["y"].tolist() == [5, 6]
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        ([1.125, 2.375, "1,5"], [1.125, 2.375, 1.5]),
+        ([1.125, -2.375, "1,650"], [1.125, -2.375, 1.65]),
+        ([1125, 2375.5, "1,650"], [1125, 2375.5, 1650]),
+        ([1125, 2375, "1.650"], [1125, 2375, 1650]),
+        ([(0.2, "0%"), 0.4, (0.7, "0.0%"), "55%"], [20, 40, 70, 55]),
+        ([0.2, (0.4, "0%"), 0.7], [0.2, 0.4, 0.7]),
+        ([20, (0.4, "0%"), 70], [20, 40, 70]),
+        ([(1.125, "0.00 [$€-407]"), 3.5, "2,50 €"], [1.125, 3.5, 2.5]),
+        ([time(8, 30), time(0, 0), "17:45"], ["08:30:00", "00:00:00", "17:45"]),
+    ],
+)
+def test_cells_typed_in_another_way_leave_the_others_as_they_are(tmp_path, cells, values):
+    path = workbook(tmp_path / "t.xlsx", data=[["x", "other"], *([cell, 0.5] for cell in cells)])
+    assert read_table(path)["x"].tolist() == values
+
+
+def test_a_cells_format_gives_its_unit(tmp_path):
+    rows = [["rate", "cost"], *([(share, "0%"), (9, '"£"0.00')] for share in (0.2, 0.7))]
+    learnt = read_file(workbook(tmp_path / "t.xlsx", data=rows)).learnt()
+    assert read_table(workbook(tmp_path / "a.xlsx", data=[["rate"], [0.4]]), learnt=learnt)["rate"].tolist() == [40]
+    with pytest.raises(InputError, match="it is in '€', and in training it was in '£'"):
+        read_table(workbook(tmp_path / "b.xlsx", data=[["cost"], [(9, "0 [$€-407]")]]), learnt=learnt)
+
+
+@pytest.mark.parametrize("row", ["{} {} {}", "{}\t{} , {},", "{},{},{},,", "{{0 {}, 1 {}, 2 {},}}"])
+@pytest.mark.parametrize("levels", [["n/a", "N/A", "NaN"], ["TRUE", "FALSE", "unknown"], ["1.1", "1.10", "01"]])
+def test_declared_levels_stand_however_rows_are_separated(tmp_path, row, levels):
+    head = f"@relation r\n@attribute s string\n@attribute x real\n@attribute y {{{', '.join(levels)}}}\n@data\n"
+    rows = [row.format("'a b'", 0.5, level) for level in (*levels, "?")]
+    (tmp_path / "t.arff").write_text(head + "\n".join(rows))
+    table = read_table(tmp_path / "t.arff")
+    assert table["y"][:3].tolist() == levels and pd.isna(table["y"].iloc[3]) and set(table["s"]) == {"a b"}
+
+
+def test_parquet_periods_are_dates_and_times_of_day_are_text(tmp_path):
+    months = pd.PeriodIndex(["2023-11", None], freq="M", name="month")
+    pd.DataFrame({"at": [time(8, 30), time(17, 0)]}, months).to_parquet(tmp_path / "t.parquet")
+    table = read_table(tmp_path / "t.parquet")
+    assert table["month"].tolist() == [datetime(2023, 11, 1), pd.NaT] and table["at"].tolist()[0] == "08:30:00"
+    # A process that has not yet used pandas to write Parquet sees counts, and only a remark that they are periods.
+    script = f"import pathlib, neuroevo.data.reader as r; print(r.read_table(pathlib.Path({str(tmp_path)!r})).month[1])"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).startswith("2023-11-01")
+
+
+@pytest.mark.parametrize("cell", [[0.5, 1.5], {"a": 1}, b"\x00"])
+def test_a_parquet_column_of_several_values_is_refused_where_it_is_used(tmp_path, cell):
+    pd.DataFrame({"tags": [cell], "y": [1]}).to_parquet(path := tmp_path / "t.parquet")
+    with pytest.raises(InputError, match=r"the column 'tags' is of type .* task\.ignore"):
+        read_table(path, expect=["y"])
+    assert len(read_table(path, expect=["y"], extras=False)) == len(read_table(path, text=["tags"])) == 1
+
+
+def test_a_folder_of_parts_is_one_table(tmp_path):
+    for part in range(12):
+        (folder := tmp_path / "t" / f"shop=New%20York {part // 11}").mkdir(parents=True, exist_ok=True)
+        pd.DataFrame({"x": [part if part else 0.5]}).to_parquet(folder / f"part.{part}.parquet")
+    (tmp_path / "t/_SUCCESS").touch()
+    table = read_table(tmp_path / "t")
+    assert table["x"].tolist() == [0.5, *range(1, 12)] and table["shop"].tolist()[-2:] == ["New York 0", "New York 1"]
+    pd.DataFrame({"z": [1]}).to_parquet(tmp_path / "t/other.parquet")
+    with pytest.raises(InputError, match="only one of"):
+        read_table(tmp_path / "t")
+    (tmp_path / "t/notes.csv").touch()
+    with pytest.raises(InputError, match="is a folder"):
+        read_table(tmp_path / "t")

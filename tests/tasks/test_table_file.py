@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from neuroevo import InputError, load, run
+from neuroevo.config import TableTask
 from neuroevo.experiment_file import read_experiment
 from neuroevo.tasks.folds import Folding
 from neuroevo.tasks.table_file import read_dataset
@@ -79,3 +80,36 @@ def test_the_problem_can_be_overridden(experiment, customers):
 def test_a_setting_that_does_not_suit_the_data_is_named(experiment, override, message):
     with pytest.raises(InputError, match=message):
         dataset(experiment, override)
+
+
+@pytest.mark.parametrize(
+    ("written", "problem", "classes"),
+    [
+        (["007", "07", "7"], "auto", ["007", "07", "7"]),
+        (["+1", "-1"], "auto", ["+1", "-1"]),
+        (["10%", "20%", "50%"], "auto", ["10%", "20%", "50%"]),
+        (["2.1", "2.10"], "classification", ["2.1", "2.10"]),
+        (["2024-01", "2024-02"], "classification", ["2024-01", "2024-02"]),
+        (["0", "1", ""], "auto", [0, 1]),
+        (["0.0", "1.0", "1"], "auto", [0.0, 1.0]),
+        (["TRUE", "FALSE"], "auto", [False, True]),
+        (["1.50", "2.25", "3.10"], "auto", []),
+    ],
+)
+def test_classes_are_as_they_were_written(tmp_path, written, problem, classes):
+    (tmp_path / "t.csv").write_text("x,y\n" + "".join(f"{i % 7},{label}\n" for i, label in enumerate(written * 20)))
+    task = TableTask(data=tmp_path / "t.csv", target="y", problem=problem, test=tmp_path / "t.csv")
+    assert repr(read_dataset(task, seed=0).target.classes.tolist()) == repr(classes)
+
+
+def test_a_test_file_is_read_like_the_training_file(tmp_path):
+    (tmp_path / "t.csv").write_text("day;size;y\n" + "".join(f"{i}/01/2024;{i},5;{3 * i}%\n" for i in range(5, 30)))
+    (tmp_path / "test.csv").write_text("day;size;y\n02/03/2024;7,125;0\n")
+    (tmp_path / "shares.csv").write_text("day,size,y\n02/03/2024,7.125,0.25\n")
+    for name, amount in [("test.csv", 0), ("shares.csv", 25)]:
+        test = read_dataset(TableTask(data=tmp_path / "t.csv", target="y", test=tmp_path / name), seed=0).test
+        assert (test.inputs["day"].iloc[0].month, test.inputs["size"].iloc[0], test.labels.iloc[0]) == (
+            3,
+            7.125,
+            amount,
+        )
