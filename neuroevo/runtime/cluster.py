@@ -7,43 +7,71 @@ import socket
 import time
 import uuid
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Generic
 
 import cloudpickle
-from distributed import Client, KilledWorker, WorkerPlugin, get_worker
+from distributed import Client, KilledWorker, Security, WorkerPlugin, get_worker
 
-from neuroevo.errors import RunError
+from neuroevo.errors import InputError, RunError
+from neuroevo.runtime.isolated import Isolated, Lost
 from neuroevo.runtime.log import PACKAGE_LOGGER, Recorder, replay
 from neuroevo.runtime.pool import Evaluate, Job, Result, Stop, WorkerError
+from neuroevo.runtime.shipping import Parcel
 from neuroevo.runtime.worker_process import limit_blas_threads
 
 log = logging.getLogger(__name__)
 
 _CONNECT_SECONDS, _POLL_SECONDS, _MOST_ATTEMPTS = 10, 0.02, 8
+_START_SECONDS = 60
+"""What a worker may need to start the process for a user's code, on top of a job's time."""
+_CERTIFICATES = (
+    "Name the files in Dask's configuration, as with DASK_DISTRIBUTED__COMM__TLS__CA_FILE, "
+    "DASK_DISTRIBUTED__COMM__TLS__CLIENT__CERT and DASK_DISTRIBUTED__COMM__TLS__CLIENT__KEY."
+)
 
 
 @contextmanager
 def on_cluster(
-    evaluate: Evaluate[Job, Result], where: str | Client, timeout: float
+    evaluate: Evaluate[Job, Result], where: str | Client, timeout: float, lost: Callable[[str], Result] | None
 ) -> Iterator["Cluster[Job, Result]"]:
     """Yield the workers of a scheduler's address or of a client. A client stays open, and is left as it was found."""
     with ExitStack() as undo:
-        try:
-            client = (
-                where if isinstance(where, Client) else Client(where, timeout=_CONNECT_SECONDS, set_as_default=False)
-            )
-        except OSError:
-            raise RunError(f"No Dask scheduler answers at {where}. Start one, or correct `workers`.") from None
+        client = where if isinstance(where, Client) else _connect(where)
         if client is not where:
             undo.callback(client.close, 1)
-        cluster = Cluster(evaluate, client, timeout)
+        cluster = Cluster(evaluate, client, timeout, lost)
         undo.callback(cluster.close)
         yield cluster
+
+
+def _connect(address: str) -> Client:
+    if secure := address.startswith("tls://"):
+        _require_certificates(address)
+    try:
+        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except OSError as error:
+        if secure:
+            raise RunError(
+                f"No Dask scheduler at {address} answers to these certificates ({error.__cause__ or error}). "
+                "Check that it runs, and that one authority signed both its certificate and yours."
+            ) from None
+        raise RunError(f"No Dask scheduler answers at {address}. Start one, or correct `workers`.") from None
+
+
+def _require_certificates(address: str) -> None:
+    try:
+        context = Security().get_connection_args("client")["ssl_context"]
+    except OSError as error:
+        raise InputError(f"The certificates for {address} cannot be read ({error}). {_CERTIFICATES}") from None
+    if context is None:
+        raise InputError(f"{address} needs certificates. {_CERTIFICATES}")
 
 
 @dataclass
@@ -54,10 +82,17 @@ class _Ticket:
 
 
 class Cluster(Generic[Job, Result]):
-    """`Workers` of a Dask scheduler, which reruns the jobs of those that leave."""
+    """`Workers` of a Dask scheduler, which reruns the jobs of those that leave.
 
-    def __init__(self, evaluate: Evaluate[Job, Result], client: Client, timeout_seconds: float) -> None:
-        self._evaluate, self._client, self._timeout_seconds = evaluate, client, timeout_seconds
+    Given `lost`, jobs run a user's code. They then run in child processes, since Dask cannot end a task that hangs.
+    """
+
+    def __init__(
+        self, evaluate: Evaluate[Job, Result], client: Client, timeout: float, lost: Callable[[str], Result] | None
+    ) -> None:
+        self._evaluate, self._client, self._timeout_seconds, self._lost = evaluate, client, timeout, lost
+        self._patience_seconds = timeout + _START_SECONDS * bool(lost)
+        plugin = _Supervisor(Parcel.of(evaluate), timeout) if lost else _Evaluator(cloudpickle.dumps(evaluate))
         self._name = f"neuroevo {client.id} {uuid.uuid4().hex}"
         self._executor = client.get_executor(pure=False)
         self._unreturned: deque[_Ticket] = deque()
@@ -66,7 +101,7 @@ class Cluster(Generic[Job, Result]):
         try:
             for orphan in client.run_on_scheduler(_orphaned_plugins):
                 self._forget(orphan)
-            client.register_plugin(_Evaluator(cloudpickle.dumps(evaluate)), name=self._name)
+            client.register_plugin(plugin, name=self._name)
         except (ImportError, RuntimeError) as error:
             raise RunError(
                 f"The cluster cannot load neuroevo ({error}). Install it on the scheduler and workers."
@@ -78,9 +113,13 @@ class Cluster(Generic[Job, Result]):
         self._unreturned.append(_Ticket(job, [self._attempt(job)]))
 
     def next(self, stop: Stop) -> Result | None:
+        result = self._next(stop)
+        return self._lost(result.reason) if self._lost and isinstance(result, Lost) else result
+
+    def _next(self, stop: Stop) -> Any:
         ticket = self._unreturned[0]
         if not self._warmed_up:  # With one result there is a model, so the run can stop even if no worker ever comes.
-            self._warmed_up = (result := self._evaluate(ticket.job, stop)) is not None
+            self._warmed_up = (result := self._evaluate_here(ticket.job, stop)) is not None
             if self._warmed_up:
                 self._retire()
             return result
@@ -98,6 +137,12 @@ class Cluster(Generic[Job, Result]):
         self._executor.shutdown(wait=False)
         if self._client.status == "running":
             self._forget(self._name)
+
+    def _evaluate_here(self, job: Job, stop: Stop) -> Any:
+        if not self._lost:
+            return self._evaluate(job, stop)
+        with closing(Isolated(self._evaluate, self._timeout_seconds)) as isolated:
+            return isolated(job, stop)
 
     def _forget(self, plugin: str) -> None:
         """Have the cluster drop a run's data. The answer is not waited for, since a hung worker would never give it."""
@@ -119,7 +164,7 @@ class Cluster(Generic[Job, Result]):
                     return attempt.result()
         if not running and len(ticket.attempts) >= _MOST_ATTEMPTS:
             raise WorkerError("One job keeps killing its workers. If their memory ran out, give them more.")
-        if not running or ticket.waited_seconds > self._timeout_seconds * 2 ** (len(ticket.attempts) - 1):
+        if not running or ticket.waited_seconds > self._patience_seconds * 2 ** (len(ticket.attempts) - 1):
             ticket.attempts.append(self._attempt(ticket.job))
         return None
 
@@ -147,6 +192,31 @@ class _Evaluator(WorkerPlugin):
 
     def teardown(self, worker: Any) -> None:
         self.limit.restore_original_limits()
+
+
+@dataclass
+class _Supervisor(WorkerPlugin):
+    """Holds a user's code on each worker, and the processes that run it."""
+
+    parcel: Parcel
+    timeout_seconds: float
+
+    def setup(self, worker: Any) -> None:
+        self.scratch = TemporaryDirectory(dir=worker.local_directory, ignore_cleanup_errors=True)
+        self.isolated = Isolated(self.parcel.unpack(Path(self.scratch.name)), self.timeout_seconds)
+
+    def evaluate(self, job: Any, stop: Stop) -> Any:
+        try:
+            return self.isolated(job, stop)
+        except (ImportError, InputError, OSError) as error:  # From loading: an episode's own errors are its result.
+            raise RunError(
+                f"The worker on {socket.gethostname()} cannot load the task: {error} "
+                "Install there the packages that it imports, and put there the files that its code does not name."
+            ) from None
+
+    def teardown(self, worker: Any) -> None:
+        self.isolated.close()
+        self.scratch.cleanup()
 
 
 def _orphaned_plugins(dask_scheduler: Any) -> list[str]:

@@ -10,8 +10,8 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from logging import LogRecord
 from multiprocessing import resource_tracker
@@ -82,7 +82,7 @@ class WorkerProcess:
                 daemon=True,
                 env={"OPENBLAS_NUM_THREADS": "1"},  # spares it starting threads that it will never use
             )
-            with safe_path():
+            with safe_path(), _allowing_children():
                 _shield_children()
                 self._process.start()
 
@@ -111,6 +111,17 @@ class WorkerProcess:
             self._socket.close()
         code = self._process.exitcode or 0
         return f"signal {-code}, {signal.strsignal(-code)}" if code < 0 else f"exit status {code}"
+
+
+@contextmanager
+def _allowing_children() -> Iterator[None]:
+    """A daemon, such as a Dask worker, is denied children for fear of orphans. These end with their parent."""
+    process = multiprocessing.current_process()
+    was_daemon, process.daemon = process.daemon, False
+    try:
+        yield
+    finally:
+        process.daemon = was_daemon
 
 
 def _shield_children() -> None:

@@ -82,7 +82,7 @@ def start_workers(
     `evaluate(job, stop)` is pure, holds the data, and goes to each worker once. It polls `stop()` now and then, and
     returns None only if that made it give up. A worker is replaced, and its job retried, when it dies or keeps `next`
     waiting for `timeout` seconds; that time doubles whenever the same job overruns it. Given `lost`, a
-    job that hangs a local worker, or keeps killing it, has the result `lost(reason)`.
+    job that hangs its worker, or keeps killing it, has the result `lost(reason)`.
     """
     where = where.scheduler if isinstance(where, Cluster) else where
     with _process_settings.held():
@@ -90,7 +90,7 @@ def start_workers(
             require_extra("distributed", "cluster", "A cluster")
             from neuroevo.runtime.cluster import on_cluster
 
-            with on_cluster(evaluate, where, timeout) as cluster:
+            with on_cluster(evaluate, where, timeout, lost) as cluster:
                 yield cluster
         elif (count := worker_count(where)) == 1:
             yield _InProcess(evaluate)

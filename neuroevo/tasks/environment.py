@@ -27,6 +27,7 @@ class Environment:
     def __init__(self, task: ControlTask) -> None:
         self.task, self._by_thread = task, dict[int, Any]()
         env = self._env()
+        self.spec = _registry()[env.spec.id]
         metadata = env.metadata or {}  # Gymnasium at most warns of what it holds.
         fps, self._draws = _number(metadata.get("render_fps")), "rgb_array" in (metadata.get("render_modes") or ())
         self.threshold, self.fps = _number(env.spec.reward_threshold), fps if fps and fps > 0 else DEFAULT_FPS
@@ -48,6 +49,11 @@ class Environment:
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_by_thread": {}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A worker has not run the program that registered the environment."""
+        vars(self).update(state)
+        _registry().setdefault(self.spec.id, self.spec)
 
     def _rewards(self, env: Any, network: Agent, rng: Generator) -> Iterator[float]:
         flatten, action = self.spaces.flatten, self.spaces.action
@@ -77,6 +83,12 @@ class Environment:
         except (gymnasium.error.Error, ImportError, TypeError, ValueError) as error:
             raise InputError(f"Cannot make the environment {self.task.env!r}: {error}") from None
         return env if env.spec.max_episode_steps else gymnasium.wrappers.TimeLimit(env, _UNLIMITED_STEPS)
+
+
+def _registry() -> dict[str, Any]:
+    import gymnasium
+
+    return gymnasium.registry
 
 
 def _number(value: Any) -> float | None:

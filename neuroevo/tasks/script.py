@@ -45,6 +45,15 @@ class Script:
             raise InputError(f"{file} has no function {name!r}. {did_you_mean(name, functions)}")
         return script
 
+    @classmethod
+    def imported(cls, file: Path, name: str, digest: str) -> "Script":
+        _imported(file, digest)
+        return cls(file, name, digest)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker imports the file on arrival, so that neither the time nor a failure is put down to an episode."""
+        return self.imported, (self.file, self.name, self.digest)
+
     def __call__(self, *arguments: Any) -> Any:
         return getattr(_imported(self.file, self.digest), self.name)(*arguments)
 

@@ -92,6 +92,28 @@ def test_predict_ends_quietly_when_nobody_reads_but_not_when_output_is_lost(expe
             assert subprocess.run(command, stdout=device, stderr=subprocess.DEVNULL).returncode
 
 
+def test_a_lost_connection_leaves_a_checkpoint(experiment, tmp_path):
+    screen, terminal = pty.openpty()
+    command = [
+        *SCRIPT,
+        "run",
+        experiment,
+        "--out",
+        tmp_path / "run",
+        "--set",
+        "budget={time: 10m}",
+        "--set",
+        "workers=2",
+    ]
+    environment = os.environ | {"TERM": "xterm"}
+    with subprocess.Popen(command, preexec_fn=lambda: os.login_tty(terminal), env=environment) as process:
+        os.close(terminal)
+        wait_for(lambda: b"best log loss" in os.read(screen, 10_000))
+        os.close(screen)
+    summary = Folder(tmp_path / "run").read_summary()
+    assert (process.returncode, summary["status"], summary["stopped_by"]) == (-signal.SIGHUP, "stopped", "signal")
+
+
 def test_under_nohup_a_hangup_disturbs_no_process(experiment, tmp_path):
     folder, settings = tmp_path / "run", ("--set", "budget={time: 10m}", "--set", "workers=2")
     options = {"start_new_session": True, "preexec_fn": lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN)}

@@ -1,3 +1,5 @@
+from contextlib import closing
+
 import gymnasium
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from neuroevo import InputError, load, run
 from neuroevo.config import ControlTask
 from neuroevo.runs.replay import replay
 from neuroevo.runtime.folder import Folder
+from neuroevo.runtime.isolated import Isolated
 from neuroevo.tasks.environment import Environment
 
 BOX = spaces.Box(np.array([[-2, 0.1]], np.float32), np.array([[3, 0.7]], np.float32))
@@ -102,6 +105,15 @@ def test_odd_metadata_and_pictures_are_replayed(metadata, picture, milliseconds,
     if milliseconds:
         with Image.open(gif) as film:
             assert (film.info["duration"], film.convert("L").getpixel((0, 0))) == (milliseconds, 255)
+
+
+@pytest.mark.slow
+def test_a_worker_plays_an_environment_that_the_program_registered():
+    gymnasium.registry.pop("Short-v0", None)
+    gymnasium.register("Short-v0", "gymnasium.envs.classic_control:CartPoleEnv", max_episode_steps=3)
+    env = Environment(ControlTask(kind="control", env="Short-v0"))
+    with closing(Isolated(lambda seed, stop: env(lambda x: x[:1], np.random.default_rng(seed)), 60)) as worker:
+        assert worker(0, lambda: False) == 3
 
 
 def test_an_episode_does_not_depend_on_those_before_it():
