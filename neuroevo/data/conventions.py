@@ -85,7 +85,7 @@ def _customary(reading: Reading, sheet: Sheet) -> set[str]:
     return {sheet.decimal} if vouches and sheet.decimal else set()
 
 
-def as_learnt(path: Path, column: pd.Series, unit: str, learnt: Quantity) -> np.ndarray:
+def as_learnt(path: Path | str, column: pd.Series, unit: str, learnt: Quantity) -> np.ndarray:
     """Return a column of numbers as the quantity that it was in training, or refuse it."""
     values = column.to_numpy()
     converted = convert(values, unit, learnt)

@@ -21,6 +21,7 @@ Numbers = Callable[[int], list[np.ndarray]]
 _ENDS = 12  # Summaries and notes lie within this many rows of either end.
 _SAMPLE_CELLS = 20_000
 _MOST_CELLS, _FEWEST_COLUMNS, _MOST_COLUMNS = 4_000_000, 6, 200  # Totals are looked for in this much of a table.
+_HUGE = 1e100  # Sums of larger numbers could overflow.
 _GAP = 6.0  # The bits for empty cells where no other row has as many.
 
 _TOTAL_WORD = r"(sub-?|grand ?)?total(s|e|es)?|sum|totaal|gesamt\w*|(zwischen)?summe|somme|suma|合計|合计|总计|итого"
@@ -59,7 +60,7 @@ def _matrix(cells: pd.DataFrame, numbers_of: Numbers) -> np.ndarray:
             break
         columns += numbers_of(position)
     matrix = np.array(columns, dtype=np.float64).reshape(-1, len(cells)).T
-    matrix[np.abs(matrix) > 1e100] = np.nan
+    matrix[(matrix > _HUGE) | (matrix < -_HUGE)] = np.nan
     return matrix
 
 
@@ -100,19 +101,20 @@ class _Rows:
         return [row for row in rows if [column[row].strip() for column in self.texts] == header]
 
     def units(self) -> list[int]:
-        """Return the first row, if it has no value, and words above several columns of values or above all."""
-        below = [column[1:_ENDS] for column in self.texts]
-        of_values = [
+        """Return the first row, if it holds words or dashes, and no values, above the columns that hold values."""
+        tops = [
             column[0].strip()
-            for column, some in zip(self.texts, below, strict=True)
-            if len(some) > 2 and np.mean([is_value(cell) for cell in some if cell] or [False]) > 0.8
+            for column in self.texts
+            if len(column) > 2 and np.mean([is_value(cell) for cell in column[1:_ENDS] if cell] or [False]) > 0.8
         ]
-        words = [word for word in of_values if not is_placeholder(plain(word))]
         typed = [column[:1] for column in self.columns if column.dtype != object]
-        if not words or any(map(is_value, of_values)) or not all(_is_empty(cell)[0] for cell in typed):
+        if not any(tops) or any(map(is_value, tops)) or not all(_is_empty(cell)[0] for cell in typed):
             return []
-        is_plain = len(words) > 1 or words[0][0] in "[(" or (len(self.columns) > 1 and self.is_one_text(0))
-        return [0] if is_plain else []
+        words = [word for word in tops if not is_placeholder(plain(word))]
+        # One word may be a slip in a row of data.
+        is_plain = len(words) > 1 or any(word[0] in "[(" for word in words)
+        is_alone = sum(bool(plain(column[0]).strip("-")) for column in self.texts) == len(words)
+        return [0] if is_plain or (is_alone and len(self.columns) > 1) else []
 
     def notes(self) -> list[int]:
         """Return the last rows that hold a note and nothing else, in a column that is not one of such texts."""

@@ -64,11 +64,11 @@ class _Table(NamedTuple):
 
     def grand_total(self) -> list[int]:
         """Return the row, wherever it stands, that sums up all others."""
-        half = np.nansum(self.numbers, axis=0) / 2
-        weighed = (
-            self.weigh(row, np.delete(self.numbers, row, axis=0))
-            for row in _likeliest(_near(self.numbers, half))[:_MARGIN]
-        )
+        near = np.zeros(self.numbers.shape, bool, order="F")
+        for i, column in enumerate(self.numbers.T):  # One at a time, as the table may be long.
+            low, high = sorted(column.sum(where=~np.isnan(column)) / 2 * np.array([1 - _NEAR, 1 + _NEAR]))
+            near[:, i] = (low < column) & (column < high)
+        weighed = (self.weigh(row, np.delete(self.numbers, row, axis=0)) for row in _likeliest(near)[:_MARGIN])
         return [total.row for total in weighed if self.is_sure(total)][:1]
 
     def gathered_totals(self) -> list[int]:

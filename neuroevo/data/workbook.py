@@ -129,11 +129,13 @@ def _are_notes(rows: list[list[str]], named: int, headers: list[set[str]]) -> bo
 
 def _table(path: Path, sheet: Any, position: int) -> Sheet:
     rows = islice(enumerate(_rows(sheet), 1), position, None)
-    header, columns, lines = _text(next(rows)[1]), dict[int, dict[int, Any]](), []
+    header, columns, lines = _text(next(rows)[1]), dict[int, dict[int, Any]](), list[int]()
     for line, row in rows:
         filled = [
             (i, cell) for i, cell in enumerate(row) if cell is not None and (not isinstance(cell, str) or cell.strip())
         ]
+        if not lines and len(header) > 1 and not any(str(cell).strip("- ") for _, cell in filled):
+            continue  # Dashes under the header stand for no units. Later they could not be told from gaps.
         lines += [line] * bool(filled)
         for i, cell in filled:
             columns.setdefault(i, {})[line] = cell

@@ -67,6 +67,7 @@ LAYOUTS = {
     "notes": lambda t: [t, row(t, ""), pd.DataFrame({"region": ["Unaudited", "Source: the ledger"]})],
     "a note alone": lambda t: [t, pd.DataFrame({"day": ["* up to the end of October"]})],
     "units": lambda t: [pd.DataFrame([{"units": "pcs", "profit": "EUR", "sales": "EUR"}], columns=t.columns), t],
+    "no units": lambda t: [pd.DataFrame([dict.fromkeys(SUMMED, "-")], columns=t.columns), t],
     "joined files": lambda t: [t[:30], pd.DataFrame([t.columns], columns=t.columns), t[30:]],
 }
 
@@ -83,7 +84,7 @@ def test_a_report_gives_the_rows_of_its_data(tmp_path, caplog, layout, name):
     report = pd.concat(LAYOUTS[layout](table))
     (report.to_csv if name == "t.csv" else report.to_excel)(tmp_path / name, index=False)
     same(read_table(tmp_path / name, expect=["sales"]), read_table(tmp_path / "clean.csv"))
-    assert "left out" in caplog.text
+    assert "left out" in caplog.text or layout == "no units"
     assert len(read_table(tmp_path / name, expect=["profit"], text=["units"], extras=False)) == len(table)
 
 
