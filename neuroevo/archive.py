@@ -16,11 +16,14 @@ from typing import Any, BinaryIO, TypeVar
 import numpy as np
 
 from neuroevo.errors import InputError
+from neuroevo.files import patiently
 
 FORMAT = 1
 MAX_BYTES = 8 << 30
 T = TypeVar("T")
 
+_DROPPED = {("Training", "clip")}
+"""Fields that earlier versions stored, and that no longer have a use."""
 _PLAIN: dict[str, Any] = {"int": int, "float": int | float, "bool": bool, "str": str, "tuple": tuple, "dict": dict}
 _PLAIN |= dict.fromkeys(("ndarray", "np.ndarray", "Floats", "Ints"), np.ndarray)
 _DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, EOFError, RuntimeError)
@@ -61,7 +64,7 @@ def write_archive(file: BinaryIO, kind: str, content: Any) -> None:
 def read_archive(path: Path, kind: str, types: Iterable[type], build: Callable[[Any], T]) -> T:
     """Return `build(content)`. Only the given dataclasses are ever constructed, so a file runs no code."""
     try:
-        with zipfile.ZipFile(path) as archive:
+        with patiently(lambda: zipfile.ZipFile(path)) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
                 raise InputError(f"{path} unpacks to more than {MAX_BYTES >> 30} GiB, the limit for a {kind}.")
             tree = json.loads(bytes(_payload(archive, "tree")))
@@ -116,7 +119,8 @@ def _decode(root: Any, data: memoryview, types: Iterable[type]) -> Any:
                 position += array.nbytes
                 objects.append(array.reshape(node["shape"]).copy())
             case name:
-                objects.append(checked(by_name[name](**{field: decode(item) for field, item in node.items()})))
+                values = {field: decode(item) for field, item in node.items() if (name, field) not in _DROPPED}
+                objects.append(checked(by_name[name](**values)))
         return objects[-1]
 
     return decode(root)

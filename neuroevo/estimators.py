@@ -28,7 +28,8 @@ from neuroevo.report.findings import Findings
 from neuroevo.runtime.loop import Clock, Loop
 from neuroevo.runtime.signals import deferred
 from neuroevo.runtime.workers import start_workers, worker_count
-from neuroevo.tasks.table import Labelled, Table
+from neuroevo.tasks.plain_table import PlainTable
+from neuroevo.tasks.table import Labelled
 from neuroevo.tasks.weights import ClassWeight, Costs, checked_weights
 
 _DEFAULTS = config.Search()
@@ -119,7 +120,7 @@ class _NeuroEvo(BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """Return a prediction for each row."""
-        return self.model_.predict(self._rows(X, self.model_.columns))
+        return self.model_.predict(self._table(X, reset=False))
 
     def findings(self, X: Any = None, y: Any = None) -> tuple[dict[str, Any], pd.DataFrame, Findings]:
         """Return what `neuroevo.plots` draws: the search's summary and history, and the scores on any rows given."""
@@ -127,7 +128,8 @@ class _NeuroEvo(BaseEstimator):
 
         if X is None:
             return self._summary, self.history_, Findings(self.front_, {})
-        inputs = self._rows(X, self.model_.encoder.columns)
+        encoder = self.model_.encoder
+        inputs = encoder.read(self._table(X, reset=False), encoder.columns, self._model.reading)
         rows = None if y is None else Labelled(inputs, self._labels(y))
         return self._summary, self.history_, assess_networks(self.model_, rows, inputs)
 
@@ -194,14 +196,14 @@ class _NeuroEvo(BaseEstimator):
         count = int(self.n_jobs or 1)
         return count if count > 0 else max(1, worker_count(None) + 1 + count)
 
-    def _task(self, rows: Labelled, settings: config.Search, seed: int) -> Table:
+    def _task(self, rows: Labelled, settings: config.Search, seed: int) -> PlainTable:
         named = [] if self.categorical is None else np.atleast_1d(np.array(self.categorical, object)).tolist()
         by_position = dict(enumerate(rows.inputs.columns))
         categorical = [str(by_position.get(name, name)) for name in named]
         target = Target.fit(rows.labels, self._problem)
         inputs, reading = read_frame(rows.inputs, categorical)
-        return Table(
-            replace(rows, inputs=inputs).weighty(),
+        return PlainTable(
+            replace(rows, inputs=inputs).weighty().with_copies_grouped(target),
             target,
             settings,
             seed,
@@ -229,9 +231,6 @@ class _NeuroEvo(BaseEstimator):
             return read_frame(labels.to_frame("y" if labels.name is None else labels.name))[0].iloc[:, 0]
         return labels
 
-    def _rows(self, X: Any, columns: Sequence[str]) -> pd.DataFrame:
-        return self._model.encoder.read(self._table(X, reset=False), columns, self._model.reading)
-
     def _table(self, X: Any, *, reset: bool) -> pd.DataFrame:
         """Return `X` as a table. As scikit-learn requires, its columns must be those of `fit`, in their order."""
         X = as_frame(X) if is_frame(X) else check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
@@ -255,7 +254,7 @@ class NeuroEvoClassifier(ClassifierMixin, _NeuroEvo):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the chance of each of `classes_` for each row."""
-        return self.model_.predict_proba(self._rows(X, self.model_.columns))
+        return self.model_.predict_proba(self._table(X, reset=False))
 
 
 class NeuroEvoRegressor(RegressorMixin, _NeuroEvo):

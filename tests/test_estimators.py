@@ -119,7 +119,7 @@ def test_on_pure_noise_the_score_is_at_chance():
 def test_groups_keep_twins_from_flattering_the_validation_loss():
     rng = np.random.default_rng(0)
     groups = np.repeat(np.arange(40), 8)
-    X, y = rng.normal(size=(40, 6))[groups], rng.normal(size=40)[groups]
+    X, y = rng.normal(size=(40, 6))[groups] + rng.normal(0, 1e-3, (320, 6)), rng.normal(size=40)[groups]
     model = NeuroEvoRegressor(work_budget=0.6, n_jobs=1, random_state=0)
     assert clone(model).fit(X, y).front_.validation_loss.min() < 0.4 * y.std()
     assert clone(model).fit(X, y, groups=groups).front_.validation_loss.min() > 0.7 * y.std()

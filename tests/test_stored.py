@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from neuroevo import load, resume
+from neuroevo import InputError, load, resume
 from neuroevo.model.predictions import predict_file
 from neuroevo.runs.reporting import report
 from neuroevo.runtime.folder import Folder
@@ -76,3 +76,24 @@ def test_a_run_goes_on_from_where_it_was(stored):
         assert now["search"]["evaluations"] > search["evaluations"] and now["search"]["work"] > search["work"]
         pd.testing.assert_frame_equal(pd.read_csv(run / "history.csv")[: len(history)], history, check_dtype=False)
         assert len(answers(load(run), stored))
+
+
+@pytest.mark.parametrize("name", ["classification", "regression"])
+def test_a_search_keeps_its_split_its_encoding_and_its_networks(name, project, tmp_path):
+    folder = shutil.copytree(project / "tests/fixtures/format1" / name, tmp_path / name) / "run"
+    before, old = summary(folder), load(folder)
+    for generations in (3, 4):
+        result = resume(folder, [f"budget.generations={generations}"])
+        assert result.summary["fingerprint"] == before["fingerprint"] and result.model.encoder == old.encoder
+        assert result.front.validation_loss.min() <= old.front.validation_loss.min()
+    assert ("copies of training rows" in result.summary["answer"][0]) == (name == "regression")
+
+
+def test_a_search_on_misread_rows_trains_again_and_keeps_the_old_model(project, tmp_path):
+    folder = shutil.copytree(project / "tests/fixtures/format1/totals", tmp_path / "totals") / "run"
+    old = (folder / "model.npz").read_bytes()
+    with pytest.raises(InputError, match=r"misread.*larger budget"):
+        resume(folder)
+    assert sum(resume(folder, ["budget.generations=3"]).summary["rows"].values()) == 60
+    assert resume(folder, ["budget.generations=4"]).summary["search"]["generation"] == 4
+    assert (folder / "earlier_model.npz").read_bytes() == old

@@ -101,7 +101,11 @@ def _baselines(value: Any) -> Any:
     known = {name.lower(): name for name in get_args(Baseline)} | {"backprop": "BackpropNetwork"}
     names = (re.sub(r"[ _-]", "", str(name)).lower() for name in as_names(value))
     return tuple(
-        dict.fromkeys(known.get(name, name) for name in names if name not in ("constant", "linear", "randomforest"))
+        dict.fromkeys(
+            known.get(name, name)
+            for name in names
+            if name not in ("constant", "linear", "randomforest", "gradientboosting")
+        )
     )
 
 
@@ -137,7 +141,7 @@ class Experiment(Execution):
         tuple[Baseline, ...], must_be(f"one or more of {', '.join(get_args(Baseline))}", _baselines)
     ] = Field(
         default=(),
-        description="For a table, classic networks to score beside the constant, linear and random forest baselines: "
+        description="For a table, classic networks to score beside the constant, linear and tree baselines: "
         f"{', '.join(f'`{name}`' for name in get_args(Baseline))}.",
     )
     seeds: Annotated[

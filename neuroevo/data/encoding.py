@@ -11,7 +11,7 @@ import pandas as pd
 
 from neuroevo.data.columns import Kind, holds_text, kind_of
 from neuroevo.data.features import CLIP, Category, Date, Flag, Number, Recipe, Scale, Words, fit_levels
-from neuroevo.data.frame_text import read_dates, read_levels, read_numbers
+from neuroevo.data.frame_text import Options, read_dates, read_levels, read_numbers
 from neuroevo.data.frames import as_frame, with_columns
 from neuroevo.errors import InputError, did_you_mean
 
@@ -79,6 +79,11 @@ class Encoder:
         return list(self.recipes)
 
     @property
+    def times(self) -> list[str]:
+        """The columns of times and durations, which a reader leaves as text: "45 min" is not 45."""
+        return [name for name, kind in self.kinds.items() if kind == "time"]
+
+    @property
     def names(self) -> list[str]:
         """A readable name for each feature."""
         return [name for column, recipe in self.recipes.items() for name in recipe.names(column)]
@@ -109,19 +114,23 @@ class Encoder:
         return {name: recipe.levels for name, recipe in self.recipes.items() if isinstance(recipe, Flag | Category)}
 
     def read(self, table: Any, columns: Collection[str], reading: Mapping[str, Any]) -> pd.DataFrame:
-        """Return a user's pandas, polars or Arrow table, with the text in `columns` read as it would be in a file."""
-        _require(frame := as_frame(table), columns)
-        dtypes = dict(frame.dtypes.items())
-        texts = {name: frame[name] for name in columns if holds_text(dtypes[name])}
-        read = {name: self._read(name, values, reading) for name, values in texts.items()}
-        return with_columns(frame, {name: values for name, values in read.items() if values is not texts[name]})
+        """Return a user's pandas, polars or Arrow table with `columns` as they would come from a file.
 
-    def _read(self, name: str, values: pd.Series, reading: Mapping[str, Any]) -> pd.Series:
+        `reading` is the model's. Read rows only once: after "0.4%" has become 0.4, it could be taken for a share.
+        """
+        _require(frame := as_frame(table), columns)
+        options, dtypes = Options.of(reading), dict(frame.dtypes.items())
+        in_units = {name for name, quantity in options.learnt.quantities.items() if quantity.unit}
+        given = {name: frame[name] for name in columns if holds_text(dtypes[name]) or name in in_units}
+        read = {name: self._read(name, values, options) for name, values in given.items()}
+        return with_columns(frame, {name: values for name, values in read.items() if values is not given[name]})
+
+    def _read(self, name: str, values: pd.Series, options: Options) -> pd.Series:
         if isinstance(recipe := self.recipes[name], Flag | Category):
-            return read_levels(values, recipe.levels, reading)
+            return read_levels(values, recipe.levels, options)
         if isinstance(recipe, Date):
-            return read_dates(values, reading)
-        return read_numbers(values, reading) if self.kinds[name] == "number" else values
+            return read_dates(values, options)
+        return read_numbers(values, options) if self.kinds[name] == "number" else values
 
     def transform(self, frame: Any, columns: Collection[str] | None = None) -> np.ndarray:
         """Return the standardised float32 matrix [rows, features], NaN where missing or not among `columns`."""

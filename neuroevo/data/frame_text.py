@@ -1,6 +1,6 @@
 """Text in a DataFrame, read as in a file: numbers and dates as people spell them, and levels regardless of case.
 
-`reading` is a model's dict of `decimal`, `date_order` and `merge_levels`. Work is done once per distinct value.
+Work is done once per distinct value.
 """
 
 import logging
@@ -8,7 +8,9 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -17,6 +19,7 @@ from neuroevo.data.columns import (
     MANY,
     are_times,
     as_levels,
+    as_numbers,
     distinct,
     holds_text,
     mostly,
@@ -25,8 +28,10 @@ from neuroevo.data.columns import (
     spell,
     stray,
 )
+from neuroevo.data.conventions import Learnt, as_learnt
 from neuroevo.data.frames import with_columns
 from neuroevo.data.identifiers import DISTINCT
+from neuroevo.data.units import Quantity, may_be_left_out
 from neuroevo.data.values import MISSING, fold, is_placeholder, parse_date, parse_number, plain
 
 logger = logging.getLogger(__name__)
@@ -34,6 +39,28 @@ logger = logging.getLogger(__name__)
 _PADDED_CODE = re.compile(r"0\d+")
 _DIGIT = re.compile(r"\d")
 _PLURAL = re.compile(r"(?<=[a-z]{3})s$")
+_TABLE = Path("The table")  # what messages have in place of a file
+
+
+@dataclass(frozen=True)
+class Options:
+    """A model's `reading`."""
+
+    decimal: str | None = None
+    date_order: str | None = None
+    merge_levels: bool = True
+    learnt: Learnt = field(default_factory=Learnt)
+
+    @classmethod
+    def of(cls, reading: Mapping[str, Any]) -> Self:
+        return cls(**{**reading, "learnt": Learnt.from_plain(reading.get("learnt"))})
+
+    def convention(self, name: str, among: Collection[str]) -> str | None:
+        """Return the one that a column showed in training, or else the one that all the others showed."""
+        if (own := self.learnt.conventions.get(name)) in among:
+            return own
+        shown = set(self.learnt.conventions.values()).intersection(among)
+        return shown.pop() if len(shown) == 1 else None
 
 
 def read_frame(frame: pd.DataFrame, verbatim: Collection[str] = ()) -> tuple[pd.DataFrame, dict[str, Any]]:
@@ -47,13 +74,17 @@ def read_frame(frame: pd.DataFrame, verbatim: Collection[str] = ()) -> tuple[pd.
             found[name] = conventions
         elif len(levels) < max(MANY, DISTINCT * len(values)):  # Ids and free text have no levels to merge.
             respelled[name] = _merged(values, codes, levels)
-    shown = {conventions[0] for conventions in found.values() if len(conventions) == 1}
-    reading = {"decimal": ","} if shown & {".", ","} == {","} else {}
-    if len(orders := shown & {"dmy", "mdy"}) == 1:
-        reading["date_order"] = orders.pop()
+    shown = {name: conventions[0] for name, conventions in found.items() if len(conventions) == 1}
+    options, units = Options(learnt=Learnt(conventions=shown)), dict[str, str]()
     for name, conventions in found.items():
-        respelled[name] = (read_numbers if conventions[0] in ".," else read_dates)(texts[name], reading)
-    return with_columns(frame, {name: new for name, new in respelled.items() if new is not texts[name]}), reading
+        if conventions[0] in _DATES.conventions:
+            respelled[name] = read_dates(texts[name], options)
+        else:
+            respelled[name], units[name] = _numbers_and_unit(texts[name], options)
+    frame = with_columns(frame, {name: new for name, new in respelled.items() if new is not texts[name]})
+    numbers = ((name, as_numbers(values)) for name, values in frame.items() if values.dtype.kind in "iuf")
+    quantities = {name: Quantity.of(values, units.get(name, "")) for name, values in numbers}
+    return frame, {"learnt": Learnt(conventions=shown, quantities=quantities).to_plain()}
 
 
 def _conventions_of(levels: list[str]) -> list[str]:
@@ -69,22 +100,35 @@ def _conventions_of(levels: list[str]) -> list[str]:
     return []
 
 
-def read_numbers(values: pd.Series, reading: Mapping[str, Any]) -> pd.Series:
-    """Return text as numbers. The likes of 1,234 have a decimal point, as in Python, unless `reading` says not."""
+def read_numbers(values: pd.Series, options: Options) -> pd.Series:
+    """Return numbers or their text as the quantity that the column was in training: 0.4 may have been 40%."""
+    quantity, unit = options.learnt.quantities.get(values.name), ""
+    if holds_text(values.dtype):
+        values, unit = _numbers_and_unit(values, options)
+    if quantity is None or unit == quantity.unit:
+        return values
+    numbers = pd.Series(as_numbers(values), values.index, name=values.name)
+    return pd.Series(as_learnt(_TABLE, numbers, unit, quantity), values.index, name=values.name)
+
+
+def _numbers_and_unit(values: pd.Series, options: Options) -> tuple[pd.Series, str]:
+    """The likes of 1,234 have a decimal point, as in Python, unless `options` say otherwise."""
     codes, cells = distinct(values)
-    numbers = _read(values, codes, cells, _NUMBERS, reading.get("decimal") or ".")
-    return pd.Series(np.array([*numbers, None], float)[codes], values.index, name=values.name)
+    decimal = options.decimal or options.convention(values.name, _NUMBERS.conventions) or "."
+    found = _read(values, codes, cells, _NUMBERS, decimal)
+    numbers = np.array([*(amount[0] if amount else np.nan for amount in found), np.nan])
+    unit = max((amount[1] for amount in found if amount), default="")
+    return pd.Series(numbers[codes], values.index, name=values.name), unit
 
 
-def read_dates(values: pd.Series, reading: Mapping[str, Any]) -> pd.Series:
+def read_dates(values: pd.Series, options: Options) -> pd.Series:
     """Return text as dates, in UTC if they have a zone."""
     codes, cells = distinct(values)
     dates = _in_utc(cells)  # pandas reads ISO 8601 far faster.
     if len(others := np.flatnonzero(np.isnat(dates[:-1]))):
+        order = options.date_order or options.convention(values.name, _DATES.conventions)
         among_others = pd.Index(others).get_indexer(codes)
-        dates[others] = _in_utc(
-            _read(values, among_others, [cells[i] for i in others], _DATES, reading.get("date_order"))
-        )[:-1]
+        dates[others] = _in_utc(_read(values, among_others, [cells[i] for i in others], _DATES, order))[:-1]
     return pd.Series(dates[codes], values.index, name=values.name)
 
 
@@ -94,11 +138,12 @@ def _in_utc(cells: list[Any]) -> np.ndarray:
     return moments.dt.tz_localize(None).to_numpy("M8[us]", copy=True)
 
 
-def _numbers(cells: list[Any], decimal: str) -> list[float | None]:
-    """A number in another unit than most is not read."""
+def _numbers(cells: list[Any], decimal: str) -> list[tuple[float, str] | None]:
+    """A number in another unit than most is not read. A currency may be left out, since that changes no size."""
     found = [_number(cell, decimal) for cell in cells]
-    usual = Counter(unit for number, unit in found if number is not None).most_common(1)
-    return [number if number is None or unit == usual[0][0] else None for number, unit in found]
+    units = [unit for unit, _ in Counter(unit for number, unit in found if number is not None).most_common(2)]
+    usual = units if "" in units and max(units) != "%" and may_be_left_out(max(units)) else units[:1]
+    return [(number, unit) if number is not None and unit in usual else None for number, unit in found]
 
 
 def _number(cell: Any, decimal: str) -> tuple[float | None, str]:
@@ -146,13 +191,13 @@ def _is_present(cell: Any) -> bool:
     return not is_placeholder(plain(spell(cell)))
 
 
-def read_levels(values: pd.Series, known: Sequence[str], reading: Mapping[str, Any]) -> pd.Series:
+def read_levels(values: pd.Series, known: Sequence[str], options: Options) -> pd.Series:
     """Return the values, respelled as the `known` levels from which they differ only in case or spaces."""
     codes, levels = as_levels(values)
     if set(levels) <= set(known):
         return values
     exact: dict[str, str | None] = dict.fromkeys(["", *MISSING]) | {level: level for level in known}
-    folded = {fold(level): level for level in reversed(known)} if reading.get("merge_levels", True) else {}
+    folded = {fold(level): level for level in reversed(known)} if options.merge_levels else {}
 
     def respell(level: str) -> str | None:
         text = level if level in exact else unicodedata.normalize("NFC", level).strip()

@@ -27,6 +27,8 @@ class Outcome:
     """The ensemble's validation loss."""
     validated: tuple[int, Any]
     """The last era that has an ensemble, and that ensemble's outputs for its validation rows."""
+    tries: int
+    """How many networks these were chosen from."""
 
 
 def outcome(search: Search, polish: Callable[[Trial], Result | None] | None = None) -> Outcome:
@@ -53,7 +55,8 @@ def outcome(search: Search, polish: Callable[[Trial], Result | None] | None = No
     folds = search.problem.folds
     loss = float(np.average([ensemble.loss for ensemble in ensembles], weights=shares))
     validated = ensembles[-1].members[0].era, ensembles[-1].outputs
-    return Outcome(state.front, members, np.repeat(weights, folds) / (folds * sum(shares)), loss, validated)
+    weights = np.repeat(weights, folds) / (folds * sum(shares))
+    return Outcome(state.front, members, weights, loss, validated, state.evaluations)
 
 
 def _polishing(candidate: Candidate) -> Trial:

@@ -74,11 +74,10 @@ ACCURATE: Prior = {
     "dropout": Scale(0.03, 0.35, off=0.45, most=0.7),
     "input_dropout": Scale(0.02, 0.15, off=0.55, most=0.7),
     "noise": Scale(0.02, 0.25, off=0.35),
-    "clip": Scale(0.1, 1, off=0.5),
 }
 """Networks that are drawn for their accuracy. The L1 penalties are in units of 1 / sqrt(rows), the noise of a mean."""
 
-UNDISTURBED: Genes = dict.fromkeys(("dropout", "input_dropout", "noise", "clip"), 0.0)
+UNDISTURBED: Genes = dict.fromkeys(("dropout", "input_dropout", "noise"), 0.0)
 """A small network has no weights to spare for these."""
 
 SHAPE = ("depth", "width", "activation", "skip", "bins", "channels", "curve_start")
@@ -119,8 +118,8 @@ ARCHETYPES: tuple[Genes, ...] = tuple(
         {"depth": 3, "width": 128.0, "bins": 16.0, "curve_rate": 1.5, "batch": 128, "dropout": 0.05, "noise": 0.2},
         # Narrow and sparse throughout: for a few interacting inputs among many.
         {"depth": 3, "width": 32.0, "bins": 24.0, "curve_rate": 2.0, "decay": 0.4, "l1": 0.002, "curve_l1": 0.05},
-        # Free, but robust to outliers: for precise measurements.
-        {"skip": True, "bins": 48.0, "rate": 0.008, "clip": 0.3},
+        # Free: for precise measurements.
+        {"skip": True, "bins": 48.0, "rate": 0.008},
     )
 )
 """Five unlike networks that found the first era, so that no search depends on lucky first draws."""
@@ -210,6 +209,6 @@ class Space:
             curve_l1=genes["curve_l1"] / self.rows**0.5,
             **{
                 name: genes[name]
-                for name in ("rate", "curve_rate", "decay", "dropout", "noise", "input_dropout", "clip", "curve_start")
+                for name in ("rate", "curve_rate", "decay", "dropout", "noise", "input_dropout", "curve_start")
             },
         )

@@ -5,8 +5,11 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from neuroevo.archive import checked, read_archive, write_archive
 from neuroevo.data.calendar import Calendar
+from neuroevo.data.drift import Profile
 from neuroevo.data.encoding import Encoder
 from neuroevo.data.framing import Framing
 from neuroevo.data.periods import Window
@@ -18,6 +21,7 @@ from neuroevo.model.forecaster import Forecaster
 from neuroevo.model.policy import Player, Policy
 from neuroevo.model.spaces import Sense, Spaces
 from neuroevo.model.targeter import Campaign, Targeter
+from neuroevo.model.trends import Trends
 from neuroevo.network.genome import Genome, Training
 from neuroevo.network.grid import Grid
 from neuroevo.network.invariants import check_genome, check_grid
@@ -26,8 +30,8 @@ from neuroevo.network.scaling import Scaling
 MODEL_FILE = "model.npz"
 Saved = Model | Targeter | Forecaster | Policy
 
-_READING = {"decimal", "date_order", "merge_levels"}
-_TYPES = (Grid, Network, Genome, Training, Targeter, Window, Campaign, Forecaster, Framing, Calendar)
+_READING = {"decimal", "date_order", "merge_levels", "learnt"}
+_TYPES = (Grid, Network, Genome, Training, Trends, Profile, Targeter, Window, Campaign, Forecaster, Framing, Calendar)
 _AGENT_TYPES = (Policy, Player, Scaling, Spaces, Sense)
 
 
@@ -77,7 +81,17 @@ def _table_model(content: dict[str, Any]) -> Model:
         (model.weights, (len(model.members),)),
         (model.costs, (classes, classes)),
         (model.offsets, (len(model.networks) + 1, outputs)),
+        (model.doubts, (len(model.networks) + 1, classes)),
+        (np.array(model.bounds, float), (2,)),
     ]
     if any(array is not None and array.shape != shape for array, shape in shapes) or set(model.reading) - _READING:
+        raise ValueError("inconsistent model")
+    parts: list[Any] = [*model.trends, *([] if model.profile is None else [model.profile])]
+    has_all_trends = len(model.trends) in (0, len(model.networks) + 1)
+    if not (
+        has_all_trends
+        and model.bounds[0] <= model.bounds[1]
+        and all(p.is_consistent(model.grid.features) for p in parts)
+    ):
         raise ValueError("inconsistent model")
     return model.select(model.selected)

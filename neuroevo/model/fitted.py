@@ -2,25 +2,38 @@
 
 from __future__ import annotations
 
+import logging
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from neuroevo.data.drift import Profile
 from neuroevo.data.encoding import Encoder
 from neuroevo.data.target import Target
 from neuroevo.errors import InputError
 from neuroevo.model.selection import Selection, selected_row
+from neuroevo.model.trends import Trends
 from neuroevo.network.genome import Genome
 from neuroevo.network.grid import Grid, Rows
 from neuroevo.network.layout import Layout
 from neuroevo.network.loss import expected
 from neuroevo.network.training import run
 
+log = logging.getLogger(__name__)
+
 ROWS_AT_ONCE = 1 << 13
+
+
+class Located(NamedTuple):
+    """Rows as the networks read them, and what each trend adds to their outputs."""
+
+    rows: Rows
+    terms: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +66,15 @@ class Model:
     costs: np.ndarray | None = None
     """(true class, predicted class). Without them, the likeliest class is predicted."""
     offsets: np.ndarray | None = None
-    """What to add to the outputs of each network, and last of the ensemble, to undo the effect of class weights."""
+    """What to add to the outputs of each network, and last of the ensemble, so that totals come out right."""
+    bounds: tuple[float, float] = (-math.inf, math.inf)
+    """The least and the most that a regression predicts."""
+    trends: tuple[Trends, ...] = ()
+    """Those of each network of a regression, and last of the ensemble."""
+    doubts: np.ndarray | None = None
+    """For each network, and last the ensemble: what each class's probability gains in case its skill was luck."""
+    profile: Profile | None = None
+    """What the training rows were like."""
 
     def select(self, selection: Selection) -> Model:
         """Return the model that predicts with `"ensemble"`, `"best"`, `"compact"` or a row of the front."""
@@ -92,18 +113,33 @@ class Model:
     @cached_property
     def columns(self) -> list[str]:
         """The columns that what is selected reads."""
-        features = np.unique(np.concatenate([genome.inputs for genome, _ in self.parts]))
-        return list(dict.fromkeys(self._sources[feature] for feature in features.tolist()))
+        return list(dict.fromkeys(self._sources[feature] for feature in self.features.tolist()))
 
-    def predict(self, table: pd.DataFrame) -> np.ndarray:
+    @property
+    def features(self) -> np.ndarray:
+        """The features that what is selected reads."""
+        return np.unique(np.concatenate([genome.inputs for genome, _ in self.parts]))
+
+    def predict(self, table: Any) -> np.ndarray:
         """Return the class of least expected cost, or the expected amount for each row."""
-        return self.decide(self.estimate(self.encoder.transform(table, self.columns)))
+        return self.decide(self.estimate(self.encode(self.read(table))))
 
-    def predict_proba(self, table: pd.DataFrame) -> np.ndarray:
+    def predict_proba(self, table: Any) -> np.ndarray:
         """Return the chance of each of `target.classes` for each row."""
         if self.target.problem == "regression":
             raise InputError("This model predicts an amount, so it has no probabilities. Use `predict`.")
-        return self.estimate(self.encoder.transform(table, self.columns))
+        return self.estimate(self.encode(self.read(table)))
+
+    def read(self, table: Any) -> pd.DataFrame:
+        """Return a user's pandas, polars or Arrow table as the same rows would come from a file."""
+        return self.encoder.read(table, self.columns, self.reading)
+
+    def encode(self, table: pd.DataFrame) -> np.ndarray:
+        """Transform the columns that are read, and warn of those that are unlike the training rows'."""
+        matrix = self.encoder.transform(table, self.columns)
+        for departure in self.profile.departures(matrix, self.encoder, table, self.columns) if self.profile else ():
+            log.warning("%s", departure)
+        return matrix
 
     def estimate(self, matrix: np.ndarray) -> np.ndarray:
         """Return the amounts, or the chances of the classes, for rows that `encoder` has transformed."""
@@ -111,23 +147,26 @@ class Model:
         cells = np.unique(np.concatenate([genome.cells for genome, _ in self.parts]))
         return np.concatenate([estimator(self.locate(matrix[at : at + ROWS_AT_ONCE], cells)) for at in starts])
 
-    def locate(self, matrix: np.ndarray, cells: np.ndarray | None = None) -> Rows:
+    def locate(self, matrix: np.ndarray, cells: np.ndarray | None = None, trends: Trends | None = None) -> Located:
         """Return rows that `encoder` has transformed as the networks read them."""
-        return self.grid.locate(self.encoder.clip(matrix.copy("F")), cells)
+        terms = (trends or self.trend).split(matrix := matrix.copy("F"))
+        return Located(self.grid.locate(self.encoder.clip(matrix), cells), terms)
 
-    def estimator(self, batch: int = 64) -> Callable[[Rows], np.ndarray]:
-        """Lay the selected networks out, and return `estimate` for rows that the grid has located."""
+    def estimator(self, batch: int = 64) -> Callable[[Located], np.ndarray]:
+        """Lay the selected networks out, and return `estimate` for rows from `locate`."""
         layouts = [(Layout(genome, self.grid, batch), np.float64(weight)) for genome, weight in self.parts]
 
-        def estimate(rows: Rows) -> np.ndarray:
-            numbers = np.arange(len(rows.values))
+        def estimate(located: Located) -> np.ndarray:
+            numbers = np.arange(len(located.terms))
             outputs = np.zeros((len(numbers), self.networks[0].genome.widths[-1])) + self.offset
             for layout, weight in layouts:
-                outputs += weight * run(layout, rows, numbers)
+                outputs += weight * run(layout, located.rows, numbers)
             if self.target.problem == "regression":
-                return self.target.mean + self.target.scale * outputs[:, 0]
+                output = outputs[:, 0] + located.terms.sum(axis=1)
+                return np.clip(self.target.mean + self.target.scale * output, *self.bounds)
             odds = np.pad(outputs, ((0, 0), (int(self.target.problem == "binary"), 0)))
-            return expected(np.asfortranarray(odds), classes=True)  # In this order, sums over few classes are quick.
+            chances = expected(np.asfortranarray(odds), classes=True)  # In this order, sums over few classes are quick.
+            return (1 - doubt.sum()) * chances + doubt if (doubt := self.doubt).any() else chances
 
         return estimate
 
@@ -141,7 +180,15 @@ class Model:
 
     @property
     def offset(self) -> np.ndarray | float:
-        return 0.0 if self.offsets is None else self.offsets[-1 if self.row is None else self.row]
+        return 0.0 if self.offsets is None else self.offsets[self._position]
+
+    @property
+    def trend(self) -> Trends:
+        return self.trends[self._position] if self.trends else Trends()
+
+    @property
+    def doubt(self) -> np.ndarray:
+        return np.zeros(len(self.target.classes)) if self.doubts is None else self.doubts[self._position]
 
     @property
     def parts(self) -> list[tuple[Genome, float]]:
@@ -152,6 +199,10 @@ class Model:
 
     def _repr_html_(self) -> str:
         return self.front.to_html()
+
+    @cached_property
+    def _position(self) -> int:
+        return -1 if self.row is None else self.row
 
     @cached_property
     def _sources(self) -> list[str]:

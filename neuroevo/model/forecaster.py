@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from neuroevo.data.calendar import Calendar, Unit
+from neuroevo.data.frames import as_frame
 from neuroevo.data.framing import Framing
 from neuroevo.data.reader import read_table
 from neuroevo.data.series import Series
@@ -86,9 +87,9 @@ class Forecaster:
         times = series.times(len(series) + np.arange(self.horizon))
         return pd.DataFrame({"time": times, "prediction": prediction, "lower": lower, "upper": upper})
 
-    def predict(self, table: pd.DataFrame) -> pd.DataFrame:
+    def predict(self, table: Any) -> pd.DataFrame:
         """Forecast from the end of a table that has the columns of training."""
-        return self.forecast(Series.of(table, self.columns, "The table", self.calendar))
+        return self.forecast(Series.of(as_frame(table), self.columns, "The table", self.calendar))
 
     def predict_file(self, path: Path, **reading: Any) -> pd.DataFrame:
         table = read_table(

@@ -1,5 +1,6 @@
 """A tiny network, written out."""
 
+import math
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -8,7 +9,7 @@ import numpy as np
 from neuroevo.data.features import CLIP, Scale
 from neuroevo.model.fitted import Model
 from neuroevo.model.policy import Policy
-from neuroevo.model.program import Curves, Layers, Program
+from neuroevo.model.program import Curves, Feature, Layers, Program
 from neuroevo.model.wiring import output_names
 
 LARGEST = 40
@@ -72,18 +73,54 @@ def _of_agent(policy: Policy) -> Iterator[str]:
 def _of_table(model: Model, target: str | None) -> Iterator[str]:
     program = Program.of(model)
     ((curves, layers),) = program.networks
-    inputs = [_input(curve, unit) for curve in curves for unit in range(curve.units)]
+    inputs = [_input(curve, unit, program) for curve in curves for unit in range(curve.units)]
+    yield from (f"{name} = {text}" for name, text, _ in _excesses(program.trending, program))
     yield from (f"x{number} = {text}" for number, text in enumerate(inputs, 1))
     lines, totals = _hidden(layers, [f"x{number + 1}" for number in range(len(inputs))], [])
     yield from lines
-    for name, total, offset in zip(output_names(model, target), totals, program.offsets, strict=True):
-        if model.target.problem == "regression":
-            yield f"{name} = {_exact(model.target.mean, model.target.scale)} + {model.target.scale:.4g} * ({total})"
-        else:
-            yield f"log odds of {name!r} = {total}" + f" {offset:+.4g}" * bool(offset)
+    names = output_names(model, target)
+    if model.target.problem == "regression":
+        yield from _of_regression(program, names[0], totals[0])
+        return
+    for name, total, offset in zip(names, totals, program.offsets, strict=True):
+        yield f"log odds of {name!r} = {total}" + f" {offset:+.4g}" * bool(offset)
+    if model.doubt.any():
+        gains = ", ".join(
+            f"{name!r}: {gain:.4g}" for name, gain in zip(model.target.spellings, model.doubt, strict=True)
+        )
+        yield f"In case this was luck, each probability is multiplied by {1 - model.doubt.sum():.4g} and gains {gains}"
 
 
-def _input(curve: Curves, unit: int) -> str:
+def _of_regression(program: Program, name: str, total: str) -> Iterator[str]:
+    target, (low, high) = program.model.target, program.model.bounds
+    centre = _exact(target.mean + target.scale * program.offsets[0], target.scale)
+    gains = "".join(
+        f" + {target.scale * slope:.4g} * {excess}" for excess, _, slope in _excesses(program.trending, program)
+    )
+    yield f"{name} = {centre} + {target.scale:.4g} * ({total}){gains}".replace("+ -", "- ")
+    if math.isfinite(low):
+        yield f"{name} = {low:g} + relu({name} {_less(low, target.scale)})" if low else f"{name} = relu({name})"
+    if math.isfinite(high):
+        yield f"{name} = {high:g} - relu({high:g} - {name})"
+
+
+def _excesses(features: list[Feature], program: Program) -> Iterator[tuple[str, str, float]]:
+    """Yield the name and the arithmetic of how far a value lies past the edge of each trend, and its factor."""
+    for feature in features:
+        number = program.trending.index(feature) + 1 if feature.trends else 0
+        for edge, limit, slope in feature.trends:
+            name, spread = _named(feature), abs(limit - edge) / 100
+            if limit > edge:
+                yield f"above{number}", f"relu({name} {_less(edge, spread)})", slope
+            else:
+                yield f"below{number}", f"relu({_exact(edge, spread)} - {name})", -slope
+
+
+def _named(feature: Feature) -> str:
+    return f"[{feature.name}{_UNITS.get(feature.kind, '')}]"
+
+
+def _input(curve: Curves, unit: int, program: Program) -> str:
     feature, values = curve.feature, curve.values[:, unit]
     missing = f", or {curve.missing[unit]:.4g} if missing" * bool(curve.missing[unit])
     if feature.scale is None:
@@ -93,7 +130,10 @@ def _input(curve: Curves, unit: int) -> str:
             if value or values[0]
         ]
         return f"by [{feature.name}]: {', '.join([*pairs, f'any other: {values[0]:.4g}'])}{missing}"
-    name, (centre, spread, clip) = f"[{feature.name}{_UNITS.get(feature.kind, '')}]", feature.scale
+    name, (centre, spread, clip) = _named(feature), feature.scale
+    name += "".join(
+        f" {'-' if excess.startswith('above') else '+'} {excess}" for excess, *_ in _excesses([feature], program)
+    )
     scaled = f"{'soft' * (clip == CLIP)}(({name} {_less(centre, spread)}) / {spread:.4g})"
     points = ", ".join(
         f"{_exact(x, spread)}: {y:.4g}" for x, y in zip(unscaled(curve.knots, feature.scale), values, strict=True)

@@ -8,9 +8,8 @@ import pandas as pd
 
 from neuroevo.data.columns import as_levels, as_numbers, as_seconds
 from neuroevo.data.features import Date, Number
-from neuroevo.model.fitted import ROWS_AT_ONCE, Model
+from neuroevo.model.fitted import ROWS_AT_ONCE, Located, Model
 from neuroevo.network.cost import predict_work
-from neuroevo.network.grid import Rows
 from neuroevo.network.strength import input_strengths
 
 REASONS, MOST_CURVES, MOST_COLUMNS = 3, 12, 100
@@ -31,7 +30,7 @@ def explain(model: Model, table: pd.DataFrame) -> pd.DataFrame:
     for start in range(0, len(matrix), ROWS_AT_ONCE):
         estimates = _as_columns(estimator(rows := model.locate(matrix[start : start + ROWS_AT_ONCE])))
         picks = np.arange(len(estimates)), 0 if model.target.problem == "regression" else model.choose(estimates)
-        for index, changed in enumerate(_with_each_replaced(estimator, rows, typical, features)):
+        for index, changed in enumerate(_with_each_replaced(model, estimator, rows, typical, features)):
             effects[start : start + ROWS_AT_ONCE, index] = (estimates - changed)[picks]
     names, reasons = np.array([*columns, *[""] * REASONS], object), dict[str, np.ndarray]()
     for rank, order in enumerate(np.argsort(-np.abs(effects), axis=1, kind="stable")[:, :REASONS].T, 1):
@@ -55,7 +54,7 @@ def sensitivity(model: Model, table: pd.DataFrame) -> list[dict[str, Any]]:
         1 if model.target.problem == "regression" else 0.5,
     )
     estimates, shuffled = _as_columns(estimator(rows)), model.locate(np.roll(matrix, 1, axis=0))
-    changes = _with_each_replaced(estimator, rows, shuffled, features)
+    changes = _with_each_replaced(model, estimator, rows, shuffled, features)
     moves = [share * float(np.abs(changed - estimates).sum(axis=1).mean()) for changed in changes]
     ranked: list[dict[str, Any]] = [{"name": columns[i], "importance": moves[i]} for i in np.argsort(moves)[::-1]]
     for entry in ranked[:MOST_CURVES]:
@@ -64,7 +63,7 @@ def sensitivity(model: Model, table: pd.DataFrame) -> list[dict[str, Any]]:
 
 
 def _response(
-    model: Model, estimator: Callable[[Rows], np.ndarray], column: pd.Series, matrix: np.ndarray
+    model: Model, estimator: Callable[[Located], np.ndarray], column: pd.Series, matrix: np.ndarray
 ) -> dict[str, Any]:
     """Return the mean prediction when every row has the same value in one column, for some of its values."""
     recipe, shares = model.encoder.recipes[column.name], np.linspace(0.02, 0.98, _POINTS)
@@ -102,14 +101,18 @@ def _candidates(model: Model) -> tuple[list[str], list[list[int]]]:
 
 
 def _with_each_replaced(
-    estimator: Callable[[Rows], np.ndarray], rows: Rows, others: Rows, features: list[list[int]]
+    model: Model, estimator: Callable[[Located], np.ndarray], own: Located, others: Located, features: list[list[int]]
 ) -> Iterator[np.ndarray]:
     """Yield the estimates when each group of features in turn is taken from `others`."""
     for group in features:
-        kept = rows.values[:, group], rows.cells[:, group]
-        rows.values[:, group], rows.cells[:, group] = others.values[:, group], others.cells[:, group]
-        yield _as_columns(estimator(rows))
-        rows.values[:, group], rows.cells[:, group] = kept
+        places = [group, group, np.flatnonzero(np.isin(model.trend.features, group))]
+        swaps: list[Any] = list(zip((*own.rows, own.terms), (*others.rows, others.terms), places, strict=True))
+        kept = [array[:, place] for array, _, place in swaps]
+        for array, other, place in swaps:
+            array[:, place] = other[:, place]
+        yield _as_columns(estimator(own))
+        for (array, _, place), values in zip(swaps, kept, strict=True):
+            array[:, place] = values
 
 
 def _features_of(model: Model) -> dict[str, list[int]]:

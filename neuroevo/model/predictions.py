@@ -23,7 +23,7 @@ from neuroevo.model.targeter import Targeter
 
 log = logging.getLogger(__name__)
 
-_OF_A_CAMPAIGN = ("mailings", "attributes", "end", "cost", "margin", "control", "max_letters")
+_OF_A_CAMPAIGN = ("mailings", "attributes", "end", "repeats", "cost", "margin", "control", "max_letters")
 # What a spreadsheet would run as a formula. A number, or a sign by itself, is harmless.
 _FORMULA = re.compile(r"(?![+-][\d.,]*(?:[eE][+-]?\d+)?\Z)(?=\s*[=+\-@]|[\t\r])")
 
@@ -79,7 +79,7 @@ def _predict_rows(
     file = read_file(
         path,
         expect=[*inputs, *kept.values()],
-        text=[name for name in kept.values() if name not in inputs],
+        text=[*(name for name in kept.values() if name not in inputs), *model.encoder.times],
         written=dict.fromkeys(kept.values(), math.inf),
         levels={name: of for name, of in model.encoder.spellings.items() if name in inputs},
         extras=False,
@@ -87,7 +87,7 @@ def _predict_rows(
     )
     table = file.table
     _warn_of_unknown_levels(model, table, path)
-    estimates = model.estimate(model.encoder.transform(table, inputs))
+    estimates = model.estimate(model.encode(table))
     columns = _estimated(model, estimates)
     columns |= dict(influence.explain(model, table).items()) if explain else {}
     if clash := columns.keys() & keep:

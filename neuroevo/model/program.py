@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +13,14 @@ from neuroevo.model.fitted import Model
 from neuroevo.network.genome import Genome, Link, dense
 from neuroevo.network.grid import Grid
 from neuroevo.network.surgery import heard_units, tidy
+
+
+class Trend(NamedTuple):
+    """Between `edge` and `limit`, in a column's own units, the output gains `slope` times the excess over `edge`."""
+
+    edge: float
+    limit: float
+    slope: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +34,13 @@ class Feature:
     scale: Scale | None
     levels: tuple[str, ...] = ()
     """Those of a flag or a category, or the one word."""
+    trends: tuple[Trend, ...] = ()
+
+    @property
+    def edges(self) -> tuple[float, float]:
+        """The least and the most that the networks read, in the column's own units."""
+        ends = {trend.limit > trend.edge: trend.edge for trend in self.trends}
+        return ends.get(False, -math.inf), ends.get(True, math.inf)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,24 +88,33 @@ class Layers:
 
 @dataclass(frozen=True, eq=False)
 class Program:
-    """The outputs of the networks are summed. They are an amount less `mean` over `scale`, or log odds."""
+    """The outputs of networks and trends are summed. They are an amount less `mean` over `scale`, or log odds."""
 
     model: Model
     networks: list[tuple[list[Curves], Layers]]
+    trending: list[Feature]
 
     @classmethod
     def of(cls, model: Model) -> Program:
         features = [
             feature for column, recipe in model.encoder.recipes.items() for feature in _features(column, recipe)
         ]
+        for index, edge, limit, slope in zip(*(array.tolist() for array in vars(model.trend).values()), strict=True):
+            centre, spread, _ = (feature := features[index]).scale or Scale(0, 1)
+            trend = Trend(centre + spread * edge, centre + spread * limit, slope / spread)
+            features[index] = replace(feature, trends=(*feature.trends, trend))
+        trending = [feature for feature in features if feature.trends]
         genomes = (tidy(genome.scaled(factor), model.grid) for genome, factor in model.parts if factor)
-        return cls(model, [(_curves(g, model.grid, features), Layers.of(g, heard_units(g, 0))) for g in genomes])
+        return cls(
+            model, [(_curves(g, model.grid, features), Layers.of(g, heard_units(g, 0))) for g in genomes], trending
+        )
 
     @property
     def features(self) -> list[Feature]:
         """Those that are read, in the order of their columns."""
         order = {column: position for position, column in enumerate(self.model.encoder.columns)}
         read = dict.fromkeys(curve.feature for curves, _ in self.networks for curve in curves)
+        read |= dict.fromkeys(self.trending)
         return sorted(read, key=lambda feature: order[feature.column])
 
     @property

@@ -34,8 +34,8 @@ class Gradient(NamedTuple):
 
 
 @compiled
-def blame_outputs(net: Net, gradient: Gradient, targets: Targets, batch: Ints, clip: f32) -> None:
-    """Write the derivative of the batch's mean loss by each output. Errors beyond `clip` count as `clip`."""
+def blame_outputs(net: Net, gradient: Gradient, targets: Targets, batch: Ints) -> None:
+    """Write the derivative of the batch's mean loss by each output."""
     last = net.layers[-1]
     span = slice(last.units, last.units + net.batch * last.stride)
     outputs, blame, share = net.units[span], gradient.units[span], f32(1 / len(batch))
@@ -44,7 +44,7 @@ def blame_outputs(net: Net, gradient: Gradient, targets: Targets, batch: Ints, c
             at, row = np.uintp(b * last.stride), np.uintp(batch[b])
             given = logistic(outputs[at]) if targets.classes else outputs[at]
             error = given - targets.values[np.uintp(targets.entry[row]), 0]
-            blame[at] = share * targets.weights[row] * min(max(error, -clip), clip)
+            blame[at] = share * targets.weights[row] * error
         return
     if targets.classes:
         softmax(outputs, last.stride, last.width)

@@ -38,7 +38,6 @@ class Descent(NamedTuple):
     dropout: float
     noise: float
     input_dropout: float
-    clip: float
 
 
 @compiled
@@ -118,7 +117,7 @@ def _find_gradient(
         if (share := descent.dropout if index else descent.input_dropout) > 0:
             _drop(net, descent, index, f32(share))
         feed(net, index + 1)
-    blame_outputs(net, gradient, targets, descent.batch, f32(descent.clip))
+    blame_outputs(net, gradient, targets, descent.batch)
     for index in range(depth - 2, -1 if descent.learns_curves else 0, -1):
         blame_layer(net, gradient, index, index > 0 or descent.input_dropout > 0)
     blame_weights(net, gradient)

@@ -36,8 +36,6 @@ class Training:
     noise: float = 0.0
     """The standard deviation of the noise added to the input layer."""
     input_dropout: float = 0.0
-    clip: float = 0.0
-    """For amounts, errors beyond this count as this, as in Huber's loss. 0 clips nothing."""
     curve_start: float = 0.0
     """How far untrained curves are from flat: the last channel follows the value's rank, and all wander a little."""
     size: int = 0

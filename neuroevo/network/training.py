@@ -106,7 +106,6 @@ class Trainer:
             dropout=float(settings.dropout),
             noise=float(settings.noise),
             input_dropout=float(settings.input_dropout),
-            clip=float(settings.clip if settings.clip and not examples.targets.classes else 1e30),
         )
 
     @property

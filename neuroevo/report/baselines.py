@@ -1,35 +1,102 @@
-"""Plain models, trained on the same rows, that a network has to beat to be worth having."""
+"""Plain models, trained on the same rows and set up as their own users would, that a network has to beat."""
 
-import logging
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
+from threadpoolctl import threadpool_limits
 
 from neuroevo import classic
-from neuroevo.tasks.table import Labelled, Table
-
-log = logging.getLogger(__name__)
+from neuroevo.tasks.plain_table import PlainTable
+from neuroevo.tasks.sample import Sample
+from neuroevo.tasks.table import Labelled
 
 MAX_ROWS = 20_000
-_MAX_LEVELS = 50
+"""For the baselines that are slow."""
+MOST_CLASSES_FOR_TREES = 100
+"""A forest keeps every class's share in every node, and boosting grows a tree for each class in each round."""
+_MOST_DENSE_LEVELS, _MOST_BINS = 50, 255
+_MOST_FOR_EXACT_RIDGE = 1000
+"""With more columns than this, and more rows, choosing the penalty by leave-one-out is slow."""
 
-# For each baseline: a classifier and a regressor, given a seed and a number of cores.
-BASELINES: dict[str, Callable[[int, int], tuple[Any, Any]]] = {
-    "constant": lambda seed, cores: (DummyClassifier(), DummyRegressor()),
-    "linear": lambda seed, cores: (LogisticRegression(max_iter=500), Ridge()),
-    "random forest": lambda seed, cores: (
-        RandomForestClassifier(n_jobs=cores, random_state=seed),
-        RandomForestRegressor(max_features=1 / 3, n_jobs=cores, random_state=seed),
+
+class _Setting(NamedTuple):
+    """What a baseline is built for."""
+
+    sample: Sample
+    levels: np.ndarray
+    regression: bool
+    seed: int
+    cores: int
+
+
+class _Baseline(NamedTuple):
+    build: Callable[[_Setting], tuple[Any, Any]]
+    """Returns its preprocessing and its model."""
+    most_rows: int | None = None
+    most_outputs: int = 5_000_000
+    """Rows times classes, with which its memory or its time grows."""
+    grows_trees: bool = False
+
+
+def one_hot(levels: np.ndarray, *, sparse: bool = False) -> Any:
+    """Return the step that makes indicators of levels, and fills gaps and marks them."""
+    most = None if sparse else _MOST_DENSE_LEVELS
+    encode = OneHotEncoder(handle_unknown="infrequent_if_exist", max_categories=most, sparse_output=sparse)
+    fill = SimpleImputer(add_indicator=True, keep_empty_features=True)
+    return make_column_transformer((encode, np.flatnonzero(levels)), remainder=fill)
+
+
+def _linear(of: _Setting) -> tuple[Any, Any]:
+    is_small = min(len(of.sample.labels), np.maximum(of.levels, 1).sum()) <= _MOST_FOR_EXACT_RIDGE
+    ridge = RidgeCV(np.logspace(-4, 4, 17)) if is_small else Ridge()
+    encode = make_pipeline(FunctionTransformer(np.float64), one_hot(of.levels, sparse=True))
+    return encode, ridge if of.regression else LogisticRegression(max_iter=500)
+
+
+def _forest(of: _Setting) -> tuple[Any, Any]:
+    options = {"n_jobs": of.cores, "random_state": of.seed}
+    forest = (
+        RandomForestRegressor(max_features=1 / 3, **options) if of.regression else RandomForestClassifier(**options)
+    )
+    return one_hot(of.levels), forest
+
+
+def _boosting(of: _Setting) -> tuple[Any, Any]:
+    """It reads gaps and categories itself. Levels are numbered by frequency, and those past its limit count as rare."""
+    is_category, is_empty = of.levels > 0, np.isnan(of.sample.matrix).all(axis=0)
+    encode = FunctionTransformer(lambda X: np.where(is_empty | (is_category & (X >= _MOST_BINS)), 0, X))
+    if of.regression:
+        return encode, HistGradientBoostingRegressor(categorical_features=is_category, random_state=of.seed)
+    # Early stopping holds out rows of every class.
+    stops = "auto" if np.unique(of.sample.labels, return_counts=True)[1].min() > 1 else False
+    return encode, HistGradientBoostingClassifier(
+        categorical_features=is_category, early_stopping=stops, random_state=of.seed
+    )
+
+
+BASELINES = {
+    "constant": _Baseline(
+        lambda of: (FunctionTransformer(), DummyRegressor() if of.regression else DummyClassifier()),
+        most_outputs=1 << 60,
     ),
+    "linear": _Baseline(_linear),
+    "random forest": _Baseline(_forest, MAX_ROWS, 600_000, grows_trees=True),
+    "gradient boosting": _Baseline(_boosting, most_outputs=1_000_000, grows_trees=True),
 }
 
 
@@ -50,50 +117,45 @@ class _WithChances:
         return self.chances[self.classifier.predict(X)]
 
 
-_CLASSICS: dict[str, Callable[[int, int], tuple[Any, Any]]] = {
-    "Perceptron": lambda seed, cores: (_WithChances(classic.Perceptron(random_state=seed)), None),
-    "Adaline": lambda seed, cores: (_WithChances(classic.Adaline(random_state=seed)), None),
-    "FuzzyARTMAP": lambda seed, cores: (_WithChances(classic.FuzzyARTMAP()), None),
-    "BackpropNetwork": lambda seed, cores: tuple(
-        kind(validation=0.2, random_state=seed) for kind in (classic.BackpropNetwork, classic.BackpropRegressor)
+def _classic(build: Callable[[_Setting], Any]) -> _Baseline:
+    return _Baseline(lambda of: (one_hot(of.levels), build(of)), MAX_ROWS)
+
+
+_CLASSICS = {
+    "Perceptron": _classic(lambda of: _WithChances(classic.Perceptron(random_state=of.seed))),
+    "Adaline": _classic(lambda of: _WithChances(classic.Adaline(random_state=of.seed))),
+    "FuzzyARTMAP": _classic(lambda of: _WithChances(classic.FuzzyARTMAP())),
+    "BackpropNetwork": _classic(
+        lambda of: (classic.BackpropRegressor if of.regression else classic.BackpropNetwork)(
+            validation=0.2, random_state=of.seed
+        )
     ),
 }
 
 
-def training_sample(count: int, seed: int, most: int = MAX_ROWS) -> np.ndarray:
-    if count > most:
-        log.info("The baselines train on %s of the %s training rows.", f"{most:,}", f"{count:,}")
-    return np.random.default_rng(seed).permutation(count)[:most]
-
-
 def baseline_estimates(
-    task: Table, test: Labelled, cores: int, classics: Sequence[str] = ()
-) -> Iterator[tuple[str, np.ndarray]]:
-    """Yield each baseline's name, and its amounts or chances for the test rows."""
-    target, targets = task.target, task.problem.targets
-    matrix = task.problem.grid.restore(task.problem.rows, rows := training_sample(len(targets.entry), task.seed))
-    regression = target.problem == "regression"
-    labels = targets.values[rows, 0] if regression else targets.entry[rows]
-    levels = np.flatnonzero(task.encoder.levels)
-    one_hot = OneHotEncoder(handle_unknown="infrequent_if_exist", max_categories=_MAX_LEVELS, sparse_output=False)
-    fill = SimpleImputer(strategy="constant", fill_value=0, add_indicator=True, keep_empty_features=True)
-    encode = make_column_transformer((one_hot, levels), remainder=fill)
-    learnable = matrix.shape[1] > 0 and len(np.unique(labels)) > 1
-    inputs = encode.fit_transform(matrix) if learnable else matrix
-    queries = (
-        encode.transform(task.encoder.clip(task.encoder.transform(test.inputs)))
-        if learnable
-        else np.empty((len(test), 0))
-    )
-
-    for name in [*BASELINES, *classics] if learnable else ["constant"]:
-        model = (BASELINES | _CLASSICS)[name](task.seed % 2**32, cores)[regression]
-        weighing = {"sample_weight": task.row_weights[rows]} if name in BASELINES else {}
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            model.fit(inputs, labels, **weighing)
-        if regression:
-            yield name, target.mean + target.scale * model.predict(queries).astype(float)
-        else:
-            chances = np.zeros((len(test), len(target.classes)))
-            chances[:, model.classes_] = model.predict_proba(queries)
-            yield name, chances
+    task: PlainTable, test: Labelled, cores: int, classics: Sequence[str] = ()
+) -> Iterator[tuple[str, int, np.ndarray]]:
+    """Yield each baseline's name, the number of rows that it learnt, and its amounts or chances for the test rows."""
+    target, queries = task.target, task.encoder.transform(test.inputs)
+    classes, regression = len(target.classes), target.problem == "regression"
+    for name, baseline in (BASELINES | {name: _CLASSICS[name] for name in classics}).items():
+        sample = task.examples.first(baseline.most_outputs // max(classes, 1)).first(baseline.most_rows)
+        is_learnable = queries.shape[1] > 0 and np.ptp(sample.labels) > 0
+        if (name != "constant" and not is_learnable) or (baseline.grows_trees and classes > MOST_CLASSES_FOR_TREES):
+            continue
+        setting = _Setting(sample, np.array(task.encoder.levels, int), regression, task.seed % 2**32, cores)
+        encode, model = baseline.build(setting)
+        weighing = (
+            {"sample_weight": sample.weights / sample.weights.mean()}
+            if name in BASELINES and np.ptp(sample.weights)
+            else {}
+        )
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), threadpool_limits(cores, "openmp"):
+            model.fit(encode.fit_transform(sample.matrix), sample.labels, **weighing)
+            if regression:
+                estimates = target.mean + target.scale * model.predict(encode.transform(queries)).astype(float)
+            else:
+                estimates = np.zeros((len(test), classes))
+                estimates[:, model.classes_] = model.predict_proba(encode.transform(queries))
+        yield name, len(sample.labels), estimates

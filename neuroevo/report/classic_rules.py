@@ -1,12 +1,12 @@
 """The rules that a mailing would follow without this package, each set up as its own users would."""
 
+import logging
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.compose import make_column_transformer
 from sklearn.ensemble import (
     HistGradientBoostingClassifier,
     HistGradientBoostingRegressor,
@@ -14,22 +14,22 @@ from sklearn.ensemble import (
     RandomForestRegressor,
 )
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.impute import SimpleImputer
 from sklearn.linear_model import GammaRegressor, LogisticRegression
-from sklearn.preprocessing import OneHotEncoder
 from threadpoolctl import threadpool_limits
 
 from neuroevo.data.encoding import Encoder
 from neuroevo.data.gifts import LOG
 from neuroevo.data.rfm import FREQUENCY, MONEY, RECENCY, logged
-from neuroevo.report.baselines import MAX_ROWS, training_sample
+from neuroevo.report.baselines import MAX_ROWS, one_hot
 from neuroevo.tasks.targeting import Period
+
+log = logging.getLogger(__name__)
 
 Expectation = tuple[np.ndarray, np.ndarray]
 """For each supporter, the chance of a response, and that chance times the amount."""
 
 BOOSTING, WITHOUT_ATTRIBUTES = "gradient boosting", "boosting, no attributes"
-_CELLS, _MAX_LEVELS = 125, 50
+_CELLS = 125
 _FEWEST_TO_STOP_EARLY = 20
 """The responders, and the others, that it takes to hold some of each out."""
 
@@ -53,7 +53,9 @@ def baselines(
 ) -> Iterator[tuple[str, Expectation]]:
     """Yield RFM cells, and two-part models of all the features that the networks read."""
     yield "RFM cells", _rfm_cells(train, test)
-    rows = training_sample(len(train.spend), seed, most_rows)
+    rows = np.random.default_rng(seed).permutation(len(train.spend))[:most_rows]
+    if len(rows) < len(train.spend):
+        log.info("The baselines train on %s of the %s supporters.", f"{len(rows):,}", f"{len(train.spend):,}")
     known, asked, spend = logged(train.inputs.iloc[rows]), logged(test.inputs), train.ordinary[rows]
     gave = spend > 0
     fewest = min(gave.sum(), (~gave).sum())
@@ -77,9 +79,7 @@ def _matrices(known: pd.DataFrame, asked: pd.DataFrame) -> tuple[np.ndarray, np.
     """Return standardised numbers with marks of what was missing, and levels one-hot; None if nothing varies."""
     if not (encoder := Encoder.fit(known)).columns:
         return None
-    one_hot = OneHotEncoder(handle_unknown="infrequent_if_exist", max_categories=_MAX_LEVELS, sparse_output=False)
-    fill = SimpleImputer(strategy="constant", fill_value=0, add_indicator=True, keep_empty_features=True)
-    encode = make_column_transformer((one_hot, np.flatnonzero(encoder.levels)), remainder=fill)
+    encode = one_hot(np.array(encoder.levels))
     return encode.fit_transform(encoder.transform(known)), encode.transform(encoder.transform(asked))
 
 

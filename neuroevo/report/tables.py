@@ -1,19 +1,20 @@
 """A table model's scores on the test rows, beside the baselines'."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pandas as pd
 
 from neuroevo.model.fitted import Model
 from neuroevo.model.influence import sensitivity
-from neuroevo.report.baselines import baseline_estimates
+from neuroevo.report.baselines import MOST_CLASSES_FOR_TREES, baseline_estimates
 from neuroevo.report.diagnostics import diagnostics
 from neuroevo.report.findings import Findings, number, weights
 from neuroevo.report.intervals import Interval
 from neuroevo.report.scores import loss_interval, score
-from neuroevo.tasks.table import Labelled, Table
+from neuroevo.tasks.plain_table import PlainTable
+from neuroevo.tasks.table import Labelled
 
 _CALLED = {"ensemble": "the ensemble", "best": "the best network"}
 Scores = dict[str, dict[str, Any]]
@@ -41,7 +42,7 @@ def assess_networks(model: Model, test: Labelled | None, sample: pd.DataFrame) -
 
 
 def assess_table(
-    model: Model, task: Table, test: Labelled | None, cores: int, classics: Sequence[str] = ()
+    model: Model, task: PlainTable, test: Labelled | None, cores: int, classics: Sequence[str] = ()
 ) -> Findings:
     findings = assess_networks(model, test, task.sample)
     scores = findings.facts["scores"]
@@ -51,7 +52,10 @@ def assess_table(
         first = f"No rows were held out, so {_CALLED[chosen]} has only the search's own {task.metric}, {loss}."
         findings.facts["answer"] = [*task.notes, first, smallest(model, scores, "validation_loss")]
         return findings
-    rivals = {name: {"test": score(of, test, model)} for name, of in baseline_estimates(task, test, cores, classics)}
+    rivals: Scores = {
+        name: {"rows": rows, "test": score(estimates, test, model)}
+        for name, rows, estimates in baseline_estimates(task, test, cores, classics)
+    }
     scores |= rivals
     own = scores[chosen]["test"]
     rival = min(rivals, key=lambda name: rivals[name]["test"]["loss"])
@@ -62,6 +66,7 @@ def assess_table(
         f"On {len(test):,} unseen rows, {_CALLED[chosen]} has {task.metric} {number(own['loss'])} ({interval}), "
         f"against {number(rivals[rival]['test']['loss'])} for the best baseline, {rival}.",
         smallest(model, scores, "loss"),
+        *_handicaps(rivals, len(task.row_weights), len(model.target.classes)),
     ]
     if "cost" in own:
         rival = min(rivals, key=lambda name: rivals[name]["test"]["cost"])
@@ -70,6 +75,14 @@ def assess_table(
             f"{number(rivals[rival]['test']['cost'])} for the cheapest baseline, {rival}."
         ]
     return findings
+
+
+def _handicaps(rivals: Scores, rows: int, classes: int) -> Iterator[str]:
+    """Say where the comparison is not on equal terms."""
+    if sampled := [f"{name} {of['rows']:,}" for name, of in rivals.items() if of["rows"] < rows and name != "constant"]:
+        yield f"To save time, some baselines learnt a sample of the {rows:,} rows: {', '.join(sampled)}."
+    if classes > MOST_CLASSES_FOR_TREES:
+        yield f"With over {MOST_CLASSES_FOR_TREES} classes, the forest and boosting are too slow, and were left out."
 
 
 def smallest(model: Model, scores: Scores, measure: str) -> str:

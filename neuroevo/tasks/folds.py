@@ -13,7 +13,7 @@ from neuroevo.network.compiled import Ints
 Fold = tuple[Ints, Ints]
 """The rows to train on, and the rows to validate on."""
 
-_FOLDS, _ROLLING_FOLDS = 8, 5
+_FOLDS, _ROLLING_FOLDS, _FEWEST_ROWS = 8, 5, 10
 LARGE, _LARGE_SHARE, _MOST_VALIDATION_ROWS = 8_000, 0.125, 20_000
 
 
@@ -33,12 +33,16 @@ class Folding:
     def purpose(self) -> Purpose:
         return "series" if self.rolling else "truth table" if self.share == 0 else "table"
 
+    @property
+    def validates_on_training_rows(self) -> bool:
+        return self.share == 0 or (self.share is None and len(self.strata) < _FEWEST_ROWS)
+
     def __call__(self, rng: Generator) -> list[Fold]:
         rows, share = np.arange(len(self.strata)), self.share
         if self.rolling:
             return rolling_folds(len(rows))
         units = len(rows) if self.groups is None else len(pd.unique(self.groups))
-        if share == 0 or (share is None and len(rows) < 10):
+        if self.validates_on_training_rows:
             return [(rows, rows)]
         if share is None and len(rows) >= LARGE:
             share = min(_LARGE_SHARE, _MOST_VALIDATION_ROWS / len(rows))

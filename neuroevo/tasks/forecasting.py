@@ -55,7 +55,7 @@ class Forecasting(Table):
             self._recency = recency(*(_size(self._validate(core, 0, end)) for end in (0, 1)))
         share = trust(*(_size(self._validate(core, end, self._recency)) for end in (1, 0)))
         errors, anchor = self._validate(core, share, self._recency), self._anchor(self.rows, self._recency)
-        core = _anchored(self.refit(core, [self.rows]) if final else core, anchor, share)
+        core = _anchored(self.refit(core, self.rows) if final else core, anchor, share)
         return Forecaster(core, self.framing, self.past.calendar, (task.time, task.target, *task.inputs), errors)
 
     def updated(self, model: Forecaster, series: Series) -> Forecaster:
@@ -64,7 +64,7 @@ class Forecasting(Table):
             return model
         rows, core = self.labelled(series), model.core
         share = 1 - core.weights[-1]
-        networks = self.refit(replace(core, members=core.members[:-1], weights=core.weights[:-1] / share), [rows])
+        networks = self.refit(replace(core, members=core.members[:-1], weights=core.weights[:-1] / share), rows)
         errors = np.vstack([model.errors, self._errors(core, series, origins)])
         return replace(model, core=_anchored(networks, self._anchor(rows, self._recency or 0), share), errors=errors)
 

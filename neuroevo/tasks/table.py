@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from hashlib import sha256
@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from neuroevo.config import Budget, Search
+from neuroevo.data.copies import find_copies, joined
 from neuroevo.data.encoding import Encoder
 from neuroevo.data.leaks import giveaways
 from neuroevo.data.target import Target
@@ -27,8 +28,10 @@ from neuroevo.network.backward import Targets
 from neuroevo.network.compiled import Floats, f32
 from neuroevo.network.genome import ABSENT, Genome, live
 from neuroevo.network.grid import Grid
+from neuroevo.network.loss import Truth
 from neuroevo.network.training import Examples, Stop, never
 from neuroevo.network.warm_up import warm_up
+from neuroevo.tasks.doubt import UNVALIDATED, doubt
 from neuroevo.tasks.folds import LARGE, Folding
 from neuroevo.tasks.supervised import Supervised
 from neuroevo.tasks.weights import ClassWeight, Costs, class_weights, cost_matrix
@@ -54,6 +57,24 @@ class Labelled:
     def __getitem__(self, rows: np.ndarray) -> Labelled:
         extras = (None if column is None else column[rows] for column in (self.weights, self.groups, self.times))
         return Labelled(self.inputs.iloc[rows], self.labels.iloc[rows], *extras)
+
+    def __add__(self, other: Labelled) -> Labelled:
+        """Return both sets of rows, with their weights alone."""
+        inputs, labels = pd.concat([self.inputs, other.inputs]), pd.concat([self.labels, other.labels])
+        return Labelled(
+            inputs,
+            labels,
+            None if self.weights is None or other.weights is None else np.append(self.weights, other.weights),
+        )
+
+    def with_copies_grouped(self, target: Target) -> Labelled:
+        """Return the rows in groups that keep the copies of a row together."""
+        if (copies := find_copies(self.inputs, target.encode(self.labels))) is None:
+            return self
+        log.info(
+            "%s rows are copies of others, and stay with them in every split.", f"{len(self) - len(set(copies)):,}"
+        )
+        return replace(self, groups=copies if self.groups is None else joined(self.groups, copies))
 
     def weighty(self) -> Labelled:
         """Return the rows whose weight is not zero."""
@@ -86,10 +107,13 @@ class Table:
         self.target = target = earlier.target if earlier else target
         self.settings, self.seed, self.reading = settings, seed, reading or {}
         self.metric = "RMSE" if target.problem == "regression" else "log loss"
-        self.encoder = earlier.encoder if earlier else Encoder.fit(rows.inputs, categorical=categorical)
+        labels = target.encode(rows.labels)
+        self.encoder = earlier.encoder if earlier else Encoder.fit(rows.inputs, categorical=categorical, labels=labels)
         if rolling:  # A prediction is fed back as an input, and a bend between the two would compound.
             self.encoder = self.encoder.unclipped()
-        matrix, labels = self.encoder.clip(self.encoder.transform(rows.inputs)), target.encode(rows.labels)
+        matrix = self.encoder.transform(rows.inputs)
+        self.observe(matrix, rows)
+        self.encoder.clip(matrix)
         self.notes: list[str] = []
         """What a reader has to know before trusting a score, in sentences. An answer begins with them."""
         for column in () if rolling else giveaways(matrix, self.encoder, labels, target):
@@ -105,9 +129,12 @@ class Table:
         self._class_weights = np.ones(len(target.classes)) if weights is None else weights.clip(1e-3 * weights.max())
         if validation is None and settings.backprop is not True and 100 <= len(rows) < LARGE:
             validation = 0.2  # Without gradients, every fold is dear.
-        folding = Folding(labels, rows.groups, rows.times, validation, rolling)
+        self._folding = folding = Folding(labels, rows.groups, rows.times, validation, rolling)
         grid = earlier.grid if earlier else Grid.fit(matrix, self.encoder.levels)
         self.problem = Supervised(matrix, grid, self._targets(labels, rows.weights), folding, settings, seed)
+
+    def observe(self, matrix: np.ndarray, rows: Labelled) -> None:
+        """A task that is built on a table sees the encoded rows here, and may mend them, before they are clipped."""
 
     def note(self, sentence: str) -> None:
         log.warning("%s", sentence)
@@ -161,15 +188,14 @@ class Table:
             reading=self.reading,
             costs=self.costs,
             offsets=self._offsets(outcome) if self._weighs_classes else None,
+            doubts=self._doubts(outcome),
         )
 
-    def refit(self, model: Model, parts: Sequence[Labelled]) -> Model:
-        """Return the model after a little more training on all the rows of `parts`. No network grows."""
-        matrix = self.encoder.clip(np.vstack([self.encoder.transform(part.inputs) for part in parts]))
-        labels = np.concatenate([self.target.encode(part.labels) for part in parts])
-        weights = np.concatenate([np.ones(len(part)) if part.weights is None else part.weights for part in parts])
+    def refit(self, model: Model, rows: Labelled) -> Model:
+        """Return the model after a little more training on all of `rows`. No network grows."""
+        matrix, labels = self.encoder.clip(self.encoder.transform(rows.inputs)), self.target.encode(rows.labels)
         examples = Examples(
-            model.grid, model.grid.locate(matrix), self._targets(labels, weights), np.arange(len(labels))
+            model.grid, model.grid.locate(matrix), self._targets(labels, rows.weights), np.arange(len(labels))
         )
         rng, fit = np.random.default_rng(self.seed), FITTERS["backprop" if self.settings.backprop else "cma"].fit
 
@@ -184,11 +210,28 @@ class Table:
     def _offsets(self, outcome: Outcome) -> np.ndarray:
         """Fit, on the validation rows, the shifts of the log odds that make each class as common as it really is."""
         offsets = []
+        for rows, truth, outputs in self._validations(outcome):
+            offsets.append(replace(truth, weights=self.row_weights[rows].astype(f32)).offsets(outputs))
+        return np.array(offsets)
+
+    def _doubts(self, outcome: Outcome) -> np.ndarray | None:
+        """Return, for each network and the ensemble, the classes' shares times the chance that its skill is luck."""
+        if self.target.problem == "regression" or self._folding.purpose == "truth table":
+            return None
+        groups = None if self._folding.groups is None else pd.factorize(self._folding.groups, use_na_sentinel=False)[0]
+        doubts = []
+        for rows, truth, outputs in self._validations(outcome):
+            gains = truth.row_losses(np.broadcast_to(truth.constant(), outputs.shape)) - truth.row_losses(outputs)
+            luck = doubt(gains, truth.weights, None if groups is None else groups[rows], outcome.tries)
+            doubts.append(UNVALIDATED if self._folding.validates_on_training_rows else luck)
+        counts = np.bincount(self._folding.strata, _unit_mean(self.row_weights), len(self.target.classes)) + 0.5
+        return np.outer(doubts, counts / counts.sum())
+
+    def _validations(self, outcome: Outcome) -> Iterator[tuple[np.ndarray, Truth, Floats]]:
+        """Yield the validation rows, their truth and the outputs for them, of each network and then the ensemble."""
         for era, outputs in [*((candidate.era, candidate.outputs) for candidate in outcome.front), outcome.validated]:
             rows = np.concatenate([held_out for _, held_out in self.problem.split(era).folds])
-            truth = replace(self.problem.truth(era), weights=self.row_weights[rows].astype(f32))
-            offsets.append(truth.offsets(outputs))
-        return np.array(offsets)
+            yield rows, self.problem.truth(era), outputs
 
     def _network(self, candidate: Candidate) -> Network:
         loss = self.reported(candidate.loss)

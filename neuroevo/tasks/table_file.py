@@ -34,11 +34,12 @@ class Dataset:
         return fingerprint(*filter(None, (self.train, self.test)))
 
 
-def read_dataset(task: TableTask, seed: int) -> Dataset:
+def read_dataset(task: TableTask, seed: int, *, groups_copies: bool = True) -> Dataset:
     """Read the task's files, and set the test rows apart."""
     rows, learnt = _training_rows(task)
     reading = task.reading()
     target = _naming(task.data, Target.fit, rows.labels, task.problem, task.positive)
+    rows = rows.with_copies_grouped(target) if groups_copies else rows
     if isinstance(task.test, Path):
         text = {name: column for name, column in rows.inputs.items() if isinstance(column.dtype, pd.CategoricalDtype)}
         levels = {name: list(column.cat.categories) for name, column in text.items()}

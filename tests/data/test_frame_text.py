@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from neuroevo.data.clock import seconds_in
 from neuroevo.data.encoding import Encoder
 from neuroevo.data.frame_text import read_frame
-from neuroevo.data.reader import read_table
+from neuroevo.data.reader import read_file, read_table
 from neuroevo.data.target import Target
 from neuroevo.errors import InputError
 
@@ -63,6 +63,26 @@ def test_what_training_showed_settles_a_doubt_and_forces_nothing():
     np.testing.assert_array_equal(features(euros, ["1.250", 1.255]), features(AMOUNTS, [1250, 1.255]))
     np.testing.assert_array_equal(features(euros, ["1.5"]), features(AMOUNTS, [1.5]))
     np.testing.assert_array_equal(features(["950", "1,200", "12,500"]), features([950, 1200, 12500]))
+
+
+def test_a_column_stays_the_quantity_that_it_was():
+    percent = np.arange(20, 80)
+    written = [f"{x}%" for x in percent]
+    np.testing.assert_array_equal(features(written, [0.4, 0.25]), features(percent, [40, 25]))
+    np.testing.assert_array_equal(features(percent / 100, ["40%"]), features(percent / 100, [0.4]))
+    np.testing.assert_array_equal(features(["$5", "7", "$9.50"]), features([5, 7, 9.5]))
+    with pytest.raises(InputError, match="it is in 'lb', and in training it was in 'kg'"):
+        features(SPELLINGS["kilograms"][0], ["3 lb"])
+
+
+def test_what_a_file_showed_holds_for_a_frame_and_the_reverse(tmp_path):
+    frame = pd.DataFrame({"sent": DAYS.strftime("%d/%m/%Y"), "came": DAYS.strftime("%m/%d/%Y")})
+    frame.to_csv(tmp_path / "rows.csv", index=False)
+    (new := pd.DataFrame({"sent": ["01/02/2024"], "came": ["01/02/2024"]})).to_csv(tmp_path / "new.csv", index=False)
+    file = read_file(tmp_path / "rows.csv")
+    in_python = Encoder.fit(file.table).read(new, new.columns, {"learnt": file.learnt()})
+    for table in (in_python, read_table(tmp_path / "new.csv", **read_frame(frame)[1])):
+        assert table.iloc[0].dt.month.tolist() == [2, 1]
 
 
 def test_an_ambiguous_date_follows_the_other_columns_or_is_refused():

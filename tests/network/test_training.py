@@ -58,12 +58,10 @@ def test_each_regulariser_holds_the_fit_back_without_breaking_it(step, setting):
     assert free < held < 0.2 * step.targets.values.var()
 
 
-def test_clipped_errors_resist_outliers():
+def test_training_aims_at_the_mean_of_a_skewed_target():
     wanted = np.where(np.arange(len(MATRIX)) == 0, 100.0, 1.0)[:, None]
     examples = examples_of(np.zeros_like(MATRIX), wanted)
-    plain, clipped = (predict(fitted(examples, rate=0.1, clip=clip), GRID, examples.rows)[0, 0] for clip in (0, 0.5))
-    assert plain == pytest.approx(wanted.mean(), rel=0.1)
-    assert clipped == pytest.approx(1, abs=0.1)
+    assert predict(fitted(examples, rate=0.1), GRID, examples.rows)[0, 0] == pytest.approx(wanted.mean(), rel=0.1)
 
 
 def test_pruning_reaches_its_size_and_keeps_what_matters(step):

@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 FORMATS = {"onnx": "to_onnx", "python": "to_python", "c": "to_c"}
 _PROBES, _TOLERANCE = 64, 2e-4
 """Made-up rows lie further out than real ones, where rounding counts for more."""
+_FURTHEST = 3.0
+"""In clipped units: past the edges of most columns, where trends take over."""
 
 
 def export(model: Any, format: str, path: str | Path) -> None:
@@ -69,7 +71,9 @@ def _probe(program: Program) -> tuple[pd.DataFrame, np.ndarray]:
         elif feature.column not in columns:
             recipe: Any = model.encoder.recipes[feature.column]
             scale = recipe.scale if feature.kind == "number" else recipe.scales["time"]
-            values = np.where(rng.random(_PROBES) < 0.1, np.nan, unscaled(rng.uniform(-2, 2, _PROBES), scale))
+            values = np.where(
+                rng.random(_PROBES) < 0.1, np.nan, unscaled(rng.uniform(-_FURTHEST, _FURTHEST, _PROBES), scale)
+            )
             columns[feature.column] = values if feature.kind == "number" else pd.to_datetime(values.round(), unit="s")
     table = pd.DataFrame(columns or {"rows": 0.0}, range(_PROBES))
     return table, model.estimate(model.encoder.transform(table, columns))

@@ -12,7 +12,7 @@ from neuroevo.data.features import DAY
 from neuroevo.errors import InputError
 from neuroevo.model.export.graph import Graph, Value
 from neuroevo.model.policy import Policy
-from neuroevo.model.program import Curves, Feature, Layers, Program
+from neuroevo.model.program import Curves, Feature, Layers, Program, Trend
 
 RUNNER = "onnxruntime"
 f32 = np.float32
@@ -56,11 +56,14 @@ def _table(program: Program) -> Graph:
     for some, layers in program.networks:
         total += _through(layers, _input_layer(some, knots, values, cells) if some else rows, rows).cast(float)
     if target.problem == "regression":
-        graph.output("prediction", total.indexed("Squeeze", [1]) * target.scale + target.mean)
+        terms = (_term(trend, columns[feature.column]) for feature in program.trending for trend in feature.trends)
+        output = sum(terms, total.indexed("Squeeze", [1]))
+        graph.output("prediction", (output * target.scale + target.mean).clip(*program.model.bounds))
         return graph
     chances = (graph.op("Concat", rows.cast(float), total, axis=1) if target.problem == "binary" else total).op(
         "Softmax"
     )
+    chances = chances * (1 - program.model.doubt.sum()) + program.model.doubt
     merits = chances if program.model.costs is None else chances @ -program.model.costs
     labels = graph.constant(target.classes, target.classes.dtype)
     graph.output("prediction", labels.indexed("Gather", merits.op("ArgMax", axis=1, keepdims=0)))
@@ -81,13 +84,20 @@ def _feature(feature: Feature, column: Value) -> Value:
         x = _PARTS.get(feature.kind, lambda x: x)(column)
     if feature.scale is not None:
         z = (
-            ((x - feature.scale.centre) / feature.scale.spread)
+            ((x.clip(*feature.edges) - feature.scale.centre) / feature.scale.spread)
             .clip(-1e6, 1e6)
             .cast(f32)
             .unless((x - x).op("IsNaN"), np.nan)
         )
         x = z / ((part := z / feature.scale.clip) * part + 1).op("Sqrt")
     return x.cast(f32).indexed("Unsqueeze", [1])
+
+
+def _term(trend: Trend, column: Value) -> Value:
+    """Return what a trend adds: nothing where the value is missing, or lies outside its span."""
+    low, high = sorted((trend.edge, trend.limit))
+    inside = column.op("Greater", low).op("And", column.op("Less", high))
+    return ((column - trend.edge) * trend.slope).unless(inside.op("Not"), 0)
 
 
 def _looked_up(texts: Value, table: dict[str, float], otherwise: float) -> Value:

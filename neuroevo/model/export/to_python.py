@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from neuroevo.data import clock, values
 from neuroevo.model import spaces
 from neuroevo.model.export.source import digits, render
 from neuroevo.model.policy import Policy
@@ -15,8 +16,21 @@ RUNNER = "Python"
 
 
 def write(subject: Program | Policy) -> bytes:
-    mapping = inspect.getsource(spaces).split('"""', 2)[2].strip()
-    return render("py", subject, array=_array, literal=ascii, source_of_spaces=lambda: mapping)
+    sources = {
+        "source_of_spaces": lambda: _body(spaces),
+        "source_of_clock": lambda: _body(clock).removeprefix("import re").strip(),
+        "source_of_fold": _source_of_fold,
+    }
+    return render("py", subject, array=_array, literal=ascii, **sources)
+
+
+def _body(module: Any) -> str:
+    return inspect.getsource(module).split('"""', 2)[2].strip()
+
+
+def _source_of_fold() -> str:
+    functions = (inspect.getsource(function).strip() for function in (values.plain, values.fold))
+    return "\n\n\n".join([f"_TYPOGRAPHY = {values._TYPOGRAPHY}", *functions])
 
 
 def run(content: bytes, subject: Program | Policy, inputs: Any) -> np.ndarray:

@@ -1,29 +1,32 @@
 """The run of a table task."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from neuroevo.config import Experiment, TableTask
+from neuroevo.data.copies import find_copies
 from neuroevo.errors import InputError
 from neuroevo.model.fitted import Model
 from neuroevo.report.findings import Findings
 from neuroevo.runtime.folder import Folder
 from neuroevo.runtime.workers import local_cores
-from neuroevo.tasks.table import Table
+from neuroevo.tasks.plain_table import PlainTable
+from neuroevo.tasks.table import Labelled
 from neuroevo.tasks.table_file import read_dataset
 
 
 class TableStudy:
     def __init__(self, settings: TableTask, experiment: Experiment, earlier: Model | None) -> None:
-        self.settings, self.dataset = settings, read_dataset(settings, experiment.seed)
+        self.settings, self.dataset = settings, read_dataset(settings, experiment.seed, groups_copies=not earlier)
         train, test, self.baselines = self.dataset.train, self.dataset.test, experiment.baselines
         if self.dataset.target.problem == "regression" and (unfit := set(self.baselines) - {"BackpropNetwork"}):
             raise InputError(
                 f"The target holds amounts, and {min(unfit)} predicts classes. Remove it from `baselines`."
             )
-        self.task = Table(
+        self.task = PlainTable(
             train,
             self.dataset.target,
             experiment.search,
@@ -35,7 +38,11 @@ class TableStudy:
             reading=self.dataset.reading,
             earlier=earlier,
         )
+        if test:  # Times are still text. A slip among them must stop the run before the search, and not after it.
+            self.task.encoder.transform(test.inputs, self.task.encoder.times)
         self.fingerprint, self.introduction = self.dataset.fingerprint(), self._introduction()
+        if test and (earlier or isinstance(settings.test, Path)):
+            self.dataset = replace(self.dataset, test=(test := self._unseen(train, test)))
         self.facts = {
             "target": settings.target,
             "problem": self.task.target.problem,
@@ -54,7 +61,19 @@ class TableStudy:
 
     def deliver(self, model: Model, findings: Findings, folder: Folder) -> Model:
         train, test = self.dataset.train, self.dataset.test
-        return self.task.refit(model, [train, test]) if self.settings.refit and test else model
+        return self.task.refit(model, train + test) if self.settings.refit and test else model
+
+    def _unseen(self, train: Labelled, test: Labelled) -> Labelled:
+        """Return the test rows that are no copies of training rows, where the split was not ours to choose."""
+        both = train + test
+        copies = find_copies(both.inputs, self.dataset.target.encode(both.labels))
+        if copies is None or not (seen := np.isin(copies[len(train) :], copies[: len(train)])).any():
+            return test
+        if seen.all():
+            self.task.note("Every test row is a copy of a training row, so the scores say nothing of new rows.")
+            return test
+        self.task.note(f"{seen.sum():,} of the {len(test):,} test rows are copies of training rows, and are left out.")
+        return test[np.flatnonzero(~seen)]
 
     def _introduction(self) -> list[str]:
         target, kinds = self.task.target, self.task.encoder.kinds
@@ -68,7 +87,8 @@ class TableStudy:
             f"  {kind}: {', '.join(name for name, of in kinds.items() if of == kind)}"
             for kind in dict.fromkeys(kinds.values())
         ]
-        return [f"Predicting {self.settings.target!r}: {problem}. {rows}.", *columns, *self._costs()]
+        doubt = [f"  {target.doubt}"] if self.settings.problem == "auto" and target.doubt else []
+        return [f"Predicting {self.settings.target!r}: {problem}. {rows}.", *doubt, *columns, *self._costs()]
 
     def _costs(self) -> list[str]:
         """Say how a small matrix was read, as rows and columns are easily swapped."""

@@ -1,0 +1,82 @@
+"""What a regression needs beside its networks: bounds, totals that add up, and trends past the range of training."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+from scipy.optimize import brentq
+
+from neuroevo.data.drift import Profile, measurements
+from neuroevo.data.encoding import Encoder
+from neuroevo.model.fitted import Located, Model
+from neuroevo.model.trends import Trends
+from neuroevo.tasks.sample import Sample
+from neuroevo.tasks.trend_fitting import fit_trends
+
+_ROWS_FOR_TOTALS, _ROWS_FOR_TRENDS = 20_000, 4_000
+_FEW_FEATURES = 6
+"""A network that reads no more lets some stand in for others, and has its trends fitted to those alone."""
+_LONG_TAIL, _TAIL_SHARES = 3.5, (0.02, 0.1)
+"""Where a range ends more standard deviations out than this, a trend may take over for such a share of the rows."""
+
+
+class Regression:
+    def __init__(
+        self, sample: Sample, mean: float, bounds: tuple[float, float], encoder: Encoder, profile: Profile
+    ) -> None:
+        """`mean` is that of all the training rows' standardised targets."""
+        self.mean, self.bounds, self.ranges = mean, bounds, profile.ranges
+        self.kinds = np.array(encoder.levels) > 0, measurements(encoder)
+        self.sample = sample.first(_ROWS_FOR_TOTALS)
+        self.sample = self.sample._replace(matrix=profile.forget_wild(self.sample.matrix.copy(), encoder))
+        self._trends: dict[tuple[int, ...], Trends] = {}
+
+    def finished(self, model: Model) -> Model:
+        """Return the model with the bounds, and an offset and trends for each row of its front and its ensemble."""
+        bare = replace(model, bounds=(-np.inf, np.inf), offsets=None, trends=())
+        rows, offsets, trends = bare.locate(self.sample.matrix), [], []
+        for choice in map(bare.select, (*range(len(model.networks)), "ensemble")):
+            estimator = choice.estimator()
+
+            def outputs_for(located: Located, estimator: Callable[[Located], np.ndarray] = estimator) -> np.ndarray:
+                return (estimator(located) - model.target.mean) / model.target.scale
+
+            trend, outputs = self._with_tails(self._trends_of(choice.features), choice, outputs_for, outputs_for(rows))
+            offsets.append([self._offset(outputs, *(np.array(self.bounds) - model.target.mean) / model.target.scale)])
+            trends.append(trend)
+        return replace(model, bounds=self.bounds, offsets=np.array(offsets), trends=tuple(trends))
+
+    def _offset(self, outputs: np.ndarray, low: float, high: float) -> float:
+        """Return the shift under which the outputs, once they are bounded, add up to the true total."""
+        shares = self.sample.weights / self.sample.weights.sum()
+        deviations = self.sample.labels - (own_mean := shares @ self.sample.labels)
+        # A sample's mean is off by chance, and that of its predictions follows (a control variate).
+        follows = shares @ (deviations * outputs) / (shares @ deviations**2 or 1)
+        wanted = np.clip(self.mean + follows * (own_mean - self.mean), low, high)
+        span = np.abs(outputs - wanted).max() + 1
+        return brentq(lambda shift: shares @ (np.clip(outputs + shift, low, high) - wanted), -span, span, xtol=1e-9)
+
+    def _trends_of(self, features: np.ndarray) -> Trends:
+        fitted = features if len(features) <= _FEW_FEATURES else np.arange(len(self.ranges))
+        if (key := tuple(fitted.tolist())) not in self._trends:
+            self._trends[key] = fit_trends(self.sample.first(_ROWS_FOR_TRENDS), fitted, self.ranges, *self.kinds)
+        return self._trends[key][np.isin(self._trends[key].features, features)]
+
+    def _with_tails(
+        self, trends: Trends, model: Model, outputs_for: Callable[[Located], np.ndarray], outputs: np.ndarray
+    ) -> tuple[Trends, np.ndarray]:
+        """Start trends sooner where they fit a long tail better than the networks, which see it clipped and thin.
+
+        Return them, and the sample's outputs under them.
+        """
+        matrix, labels, weights = self.sample
+        for index, share in product(np.flatnonzero(np.abs(trends.edges) > _LONG_TAIL), _TAIL_SHARES):
+            side, edges = np.sign(trends.limits[index]), trends.edges.copy()
+            values = side * matrix[:, trends.features[index]]
+            edges[index] = side * (start := np.nanquantile(values, 1 - share, method="lower"))
+            tail, sooner = np.flatnonzero(values > start), replace(trends, edges=edges)
+            others = outputs_for(model.locate(matrix[tail], trends=sooner))
+            if weights[tail] @ ((others - labels[tail]) ** 2 - (outputs[tail] - labels[tail]) ** 2) < 0:
+                trends, outputs[tail] = sooner, others
+        return trends, outputs
