@@ -15,12 +15,13 @@ import pandas as pd
 
 from neuroevo.data.sheet import HEAD_LINES, Request, Sheet, find_header, require_size
 from neuroevo.data.text_file import load_text
-from neuroevo.data.values import MISSING, fold, is_note, is_value
+from neuroevo.data.values import MISSING, fold, is_note, is_value, says_total
 from neuroevo.errors import InputError
 
 logger = logging.getLogger(__name__)
 
 SAMPLE_CELLS = 20_000
+_FIRST_ROWS = 5  # These tell whether the first column holds values, among which a word cannot begin a row.
 SEPARATORS = ",;\t|"
 
 _PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
@@ -122,9 +123,11 @@ def _scan(path: Path, data: bytes, layout: Layout) -> tuple[np.ndarray, list[int
 
 def _are_notes(data: bytes, layout: Layout, line: int, below: Iterator[tuple[int, int]], *, after_gap: bool) -> bool:
     """Tell whether a ragged row begins the few lines of text that close a file, and is no row that was cut short."""
-    (text,) = islice(io.BytesIO(data), line - 1, line)
-    cells = [cell.strip(' "\n') for cell in text.decode().split(layout.separator)]
-    is_text = is_note(cells[0]) or (after_gap and not any(map(is_value, cells)))
+    above, text = map(bytes.decode, islice(io.BytesIO(data), line - 2, line))
+    cells = [cell.strip(' "\n') for cell in text.split(layout.separator)]
+    firsts = [is_value(row[0]) for row in layout.sample[:_FIRST_ROWS]]
+    is_apart = after_gap or says_total(above) or (any(firsts) and all(firsts))
+    is_text = is_note(cells[0]) or (is_apart and not any(map(is_value, cells)))
     if not is_text or (len(cells) > 1 and any(is_note(row[0]) for row in layout.sample)):
         return False
     widths = [width for _, width in islice(below, HEAD_LINES)]

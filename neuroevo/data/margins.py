@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from neuroevo.data.totals import LABELLED, find_totals
-from neuroevo.data.values import fold, is_note, is_placeholder, is_value, plain
+from neuroevo.data.values import TOTAL_WORD, fold, is_note, is_placeholder, is_value, plain, says_total
 
 logger = logging.getLogger(__name__)
 
@@ -24,11 +24,9 @@ _MOST_CELLS, _FEWEST_COLUMNS, _MOST_COLUMNS = 4_000_000, 6, 200  # Totals are lo
 _HUGE = 1e100  # Sums of larger numbers could overflow.
 _GAP = 6.0  # The bits for empty cells where no other row has as many.
 
-_TOTAL_WORD = r"(sub-?|grand ?)?total(s|e|es)?|sum|totaal|gesamt\w*|(zwischen)?summe|somme|suma|合計|合计|总计|итого"
 _MEAN_WORD = r"averages?|avg\.?|mean|mittelwert|durchschnitt|moyenne|promedio"
-_SAYS_TOTAL = re.compile(rf"\b({_TOTAL_WORD}|overall)\b")
-_TOTAL = re.compile(rf"({_TOTAL_WORD}):?")
-_MEAN = re.compile(rf"({_MEAN_WORD}|{_TOTAL_WORD}|overall|all):?")
+_TOTAL = re.compile(rf"({TOTAL_WORD}):?")
+_MEAN = re.compile(rf"({_MEAN_WORD}|{TOTAL_WORD}|overall|all):?")
 _STATISTIC = re.compile(rf"({_MEAN_WORD}|median|min(imum)?|max(imum)?|count|st(d|dev|d\.? dev\.?)|sd):?")
 
 
@@ -41,8 +39,9 @@ def rows_to_drop(path: Path, cells: pd.DataFrame, header: list[str], numbers_of:
     numbers[[*notes, *(row for some in found.values() for row in some)]] = np.nan
     end = len(cells) - len(notes)
     totals = rows.summaries(numbers[:end]) if numbers.size and end > 2 else []
-    if totals and all(map(rows.is_one_text, below := range(totals[-1] + 1, min(end, totals[-1] + _ENDS)))):
-        notes = [*below, *notes] if below.stop == end else notes
+    below = range(totals[-1] + 1 if totals else 0, end)
+    if len(below) < min(_ENDS, below.start) and all(map(rows.is_sparse, below)):
+        notes = [*below, *notes]  # Under the totals, a few cells in a row are a note whatever they say.
     found |= {"it is a row of totals or averages": totals, "it is a note": notes}
     for reason, some in found.items():
         if some:
@@ -69,7 +68,8 @@ class _Rows:
 
     def __init__(self, cells: pd.DataFrame) -> None:
         self.count = len(cells)
-        self.columns = [values.to_numpy() for _, values in cells.items()]
+        # Times with a zone would otherwise become objects, like text.
+        self.columns = [values.to_numpy("M8[us]" if values.dtype.kind == "M" else None) for _, values in cells.items()]
         self.texts = [column for column in self.columns if column.dtype == object]
         self.sample = range(0, self.count, self.count // max(50, _SAMPLE_CELLS // len(self.columns)) + 1)
         self.usual_gaps = self.gaps(self.sample)
@@ -80,7 +80,7 @@ class _Rows:
         return np.sum([_is_empty(column[at]) for column in self.columns], axis=0)
 
     def _marks(self, row: int) -> float:
-        if any(_SAYS_TOTAL.search(fold(column[row])) for column in self.texts):
+        if any(says_total(column[row]) for column in self.texts):
             return LABELLED
         share = (np.sum(self.usual_gaps >= self.gaps([row])[0]) - (row in self.sample)) / len(self.sample)
         return float(-np.log2(max(share, 2**-_GAP))) if share < 0.45 else 0.0
@@ -88,6 +88,9 @@ class _Rows:
     def has_label(self, row: int, label: re.Pattern[str]) -> bool:
         """Tell whether a cell is such a label, and no other in its column is the same."""
         return any(label.fullmatch(fold(column[row])) and (column == column[row]).sum() == 1 for column in self.texts)
+
+    def is_sparse(self, row: int) -> bool:
+        return len(self.columns) - self.gaps([row])[0] <= min(2, len(self.columns) / 2)
 
     def is_one_text(self, row: int) -> bool:
         words = [column[row] for column in self.texts if column[row].strip() and not is_value(column[row])]

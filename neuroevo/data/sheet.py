@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -91,6 +92,9 @@ def lacks_header(sheet: Sheet, expect: Sequence[str]) -> bool:
     if not sheet.header_line or all(fold(name) in named - recurring for name in expect):
         return False
     of_values = [name for name, cells in columns if 2 * sum(map(is_value, cells)) > len(cells)]
+    counting = [int(name) for name in sheet.header if name.isdecimal() and len(name) < 9]
+    if len(counting) > 1 and all(b - a == 1 for a, b in pairwise(counting)):
+        return False  # pandas names columns 0, 1, 2, and people name them by years.
     if of_values:
         return all(map(is_value, of_values))
     return 2 * len(recurring) > len(columns) and not named.issuperset(map(fold, expect))

@@ -22,6 +22,8 @@ _GROUPED = {
 _TO_PLAIN = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".' ")}
 _INFINITY = re.compile(r"(?i)[-+]?inf(inity)?")
 
+TOTAL_WORD = r"(sub-?|grand ?)?total(s|e|es)?|sum|totaal|gesamt\w*|(zwischen)?summe|somme|suma|合計|合计|总计|итого"
+_SAYS_TOTAL = re.compile(rf"\b({TOTAL_WORD}|overall)\b")
 _NOTE = re.compile(r"[#*(©]|[^\W\d][\w .]*:(\s|$)|(\S+\s+){3}\S")
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
@@ -59,6 +61,10 @@ def fold(text: str) -> str:
 def is_placeholder(text: str) -> bool:
     """Tell whether `text` stands for a missing number, date or boolean."""
     return _PLACEHOLDER.fullmatch(text) is not None
+
+
+def says_total(text: str) -> bool:
+    return _SAYS_TOTAL.search(fold(text)) is not None
 
 
 def is_note(text: str) -> bool:

@@ -64,7 +64,7 @@ LAYOUTS = {
     "nested": nested,
     "stale": stale,
     "gathered": lambda t: [t, *by_region(t, "{}")[1::2], row(t, "")],
-    "notes": lambda t: [t, row(t, ""), pd.DataFrame({"region": ["Unaudited", "Source: the ledger"]})],
+    "notes": lambda t: [t, row(t, ""), pd.DataFrame({"region": ["Draft", "As of"], "day": ["", "2025-01-01"]})],
     "a note alone": lambda t: [t, pd.DataFrame({"day": ["* up to the end of October"]})],
     "units": lambda t: [pd.DataFrame([{"units": "pcs", "profit": "EUR", "sales": "EUR"}], columns=t.columns), t],
     "no units": lambda t: [pd.DataFrame([dict.fromkeys(SUMMED, "-")], columns=t.columns), t],
@@ -98,9 +98,9 @@ def test_totals_are_found_however_numbers_are_written(tmp_path, spell):
     assert read_table(tmp_path / "t.csv").sales.tolist() == pytest.approx(table.sales.tolist(), abs=0.5)
 
 
-@pytest.mark.parametrize("notes", ["Source: sales, 2024\n", "\nConfidential\n(60 rows)\n", "# exported\n"])
+@pytest.mark.parametrize("notes", ["Source: sales, 2024\n", "\nConfidential\n(60 rows)\n", "# exported\n", "Draft\n"])
 def test_short_lines_of_notes_may_close_a_file(tmp_path, notes):
-    (tmp_path / "t.csv").write_text(pd.concat([orders(), row(orders(), "")]).to_csv(index=False) + notes)
+    (tmp_path / "t.csv").write_text(pd.concat([orders(), row(orders(), "Total")]).to_csv(index=False) + notes)
     assert len(read_table(tmp_path / "t.csv")) == 60
 
 
@@ -157,3 +157,12 @@ def test_honest_rows_all_stay(tmp_path_factory, kinds, rows, habits, seed):
 def test_rows_that_only_resemble_totals_or_notes_stay(tmp_path, content):
     (tmp_path / "t.csv").write_text(content)
     assert len(read_table(tmp_path / "t.csv")) == content.count("\n") - 1
+
+
+def test_typed_columns_of_every_kind_may_stand_beside_totals(tmp_path):
+    report = pd.concat([orders(), row(orders(), None)])
+    day = pd.to_datetime(report.day)
+    report.assign(day=day.dt.tz_localize("UTC"), age=day - day.min(), big=report.units > 9).to_parquet(
+        tmp_path / "t.pq"
+    )
+    assert len(read_table(tmp_path / "t.pq")) == 60

@@ -88,6 +88,10 @@ def test_zip(read, tmp_path):
     pd.testing.assert_frame_equal(read_table(tmp_path / "table.zip"), read(CLEAN))
 
 
+def test_numbers_may_name_columns(read):
+    assert read("0,1,2\n5,1,2\n0,7,0\n", expect=["2"])["2"].tolist() == [2, 0]
+
+
 def test_index_counts_lines_not_rows(read):
     assert read('Notes\n\na,b\n"two\n\nlines",1\n\nlast,2\n')["b"].to_dict() == {4: 1, 8: 2}
 
