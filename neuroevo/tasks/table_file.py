@@ -37,7 +37,7 @@ class Dataset:
 def read_dataset(task: TableTask, seed: int, *, groups_copies: bool = True) -> Dataset:
     """Read the task's files, and set the test rows apart."""
     rows, learnt = _training_rows(task)
-    reading = task.reading()
+    reading = task.reading() | {"learnt": learnt}
     target = _naming(task.data, Target.fit, rows.labels, task.problem, task.positive)
     rows = rows.with_copies_grouped(target) if groups_copies else rows
     if isinstance(task.test, Path):
