@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -26,7 +26,7 @@ from neuroevo.network.training import run
 
 log = logging.getLogger(__name__)
 
-ROWS_AT_ONCE = 1 << 13
+_MOST_ROWS_AT_ONCE, _MOST_OUTPUTS_AT_ONCE = 1 << 13, 1 << 20
 
 
 class Located(NamedTuple):
@@ -122,7 +122,7 @@ class Model:
 
     def predict(self, table: Any) -> np.ndarray:
         """Return the class of least expected cost, or the expected amount for each row."""
-        return self.decide(self.estimate(self.encode(self.read(table))))
+        return np.concatenate(list(map(self.decide, self.estimates(self.encode(self.read(table))))))
 
     def predict_proba(self, table: Any) -> np.ndarray:
         """Return the chance of each of `target.classes` for each row."""
@@ -143,9 +143,17 @@ class Model:
 
     def estimate(self, matrix: np.ndarray) -> np.ndarray:
         """Return the amounts, or the chances of the classes, for rows that `encoder` has transformed."""
-        estimator, starts = self.estimator(), range(0, max(len(matrix), 1), ROWS_AT_ONCE)
-        cells = np.unique(np.concatenate([genome.cells for genome, _ in self.parts]))
-        return np.concatenate([estimator(self.locate(matrix[at : at + ROWS_AT_ONCE], cells)) for at in starts])
+        return np.concatenate(list(self.estimates(matrix)))
+
+    def estimates(self, matrix: np.ndarray) -> Iterator[np.ndarray]:
+        """Yield what `estimate` returns, block by block."""
+        estimator, cells = self.estimator(), np.unique(np.concatenate([genome.cells for genome, _ in self.parts]))
+        return (estimator(self.locate(matrix[block], cells)) for block in self.blocks(len(matrix)))
+
+    def blocks(self, rows: int) -> list[slice]:
+        """Divide rows into at least one block, each small enough to be estimated at once."""
+        size = min(_MOST_ROWS_AT_ONCE, _MOST_OUTPUTS_AT_ONCE // max(len(self.target.classes), 1))
+        return [slice(start, start + size) for start in range(0, max(rows, 1), size)]
 
     def locate(self, matrix: np.ndarray, cells: np.ndarray | None = None, trends: Trends | None = None) -> Located:
         """Return rows that `encoder` has transformed as the networks read them."""

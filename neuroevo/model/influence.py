@@ -8,7 +8,7 @@ import pandas as pd
 
 from neuroevo.data.columns import as_levels, as_numbers, as_seconds
 from neuroevo.data.features import Date, Number
-from neuroevo.model.fitted import ROWS_AT_ONCE, Located, Model
+from neuroevo.model.fitted import Located, Model
 from neuroevo.network.cost import predict_work
 from neuroevo.network.strength import input_strengths
 
@@ -27,11 +27,11 @@ def explain(model: Model, table: pd.DataFrame) -> pd.DataFrame:
     matrix, (columns, features) = model.encoder.transform(table, model.columns), _candidates(model)
     estimator, typical = model.estimator(), model.locate(np.sign([model.encoder.levels]).astype(np.float32))
     effects = np.zeros((len(matrix), max(len(columns), REASONS)))
-    for start in range(0, len(matrix), ROWS_AT_ONCE):
-        estimates = _as_columns(estimator(rows := model.locate(matrix[start : start + ROWS_AT_ONCE])))
+    for block in model.blocks(len(matrix)) if len(matrix) else ():
+        estimates = _as_columns(estimator(rows := model.locate(matrix[block])))
         picks = np.arange(len(estimates)), 0 if model.target.problem == "regression" else model.choose(estimates)
         for index, changed in enumerate(_with_each_replaced(model, estimator, rows, typical, features)):
-            effects[start : start + ROWS_AT_ONCE, index] = (estimates - changed)[picks]
+            effects[block, index] = (estimates - changed)[picks]
     names, reasons = np.array([*columns, *[""] * REASONS], object), dict[str, np.ndarray]()
     for rank, order in enumerate(np.argsort(-np.abs(effects), axis=1, kind="stable")[:, :REASONS].T, 1):
         effect = effects[np.arange(len(order)), order]

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +22,8 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from threadpoolctl import threadpool_limits
 
 from neuroevo import classic
+from neuroevo.data.target import Target
+from neuroevo.model.fitted import Model
 from neuroevo.tasks.plain_table import PlainTable
 from neuroevo.tasks.sample import Sample
 from neuroevo.tasks.table import Labelled
@@ -30,6 +33,7 @@ MAX_ROWS = 20_000
 MOST_CLASSES_FOR_TREES = 100
 """A forest keeps every class's share in every node, and boosting grows a tree for each class in each round."""
 _MOST_DENSE_LEVELS, _MOST_BINS = 50, 255
+_FEWEST_TO_STOP_EARLY, _MOST_ROUNDS = 200, 500
 _MOST_FOR_EXACT_RIDGE = 1000
 """With more columns than this, and more rows, choosing the penalty by leave-one-out is slow."""
 
@@ -48,7 +52,7 @@ class _Baseline(NamedTuple):
     build: Callable[[_Setting], tuple[Any, Any]]
     """Returns its preprocessing and its model."""
     most_rows: int | None = None
-    most_outputs: int = 5_000_000
+    most_outputs: int = 10_000_000
     """Rows times classes, with which its memory or its time grows."""
     grows_trees: bool = False
 
@@ -80,12 +84,15 @@ def _boosting(of: _Setting) -> tuple[Any, Any]:
     """It reads gaps and categories itself. Levels are numbered by frequency, and those past its limit count as rare."""
     is_category, is_empty = of.levels > 0, np.isnan(of.sample.matrix).all(axis=0)
     encode = FunctionTransformer(lambda X: np.where(is_empty | (is_category & (X >= _MOST_BINS)), 0, X))
-    if of.regression:
-        return encode, HistGradientBoostingRegressor(categorical_features=is_category, random_state=of.seed)
-    # Early stopping holds out rows of every class.
-    stops = "auto" if np.unique(of.sample.labels, return_counts=True)[1].min() > 1 else False
-    return encode, HistGradientBoostingClassifier(
-        categorical_features=is_category, early_stopping=stops, random_state=of.seed
+    counts = np.unique(of.sample.labels, return_counts=True)[1]
+    # It stops early on a tenth of the rows, which has to hold every class.
+    stops = counts.sum() >= _FEWEST_TO_STOP_EARLY and (of.regression or (counts.min() > 1 and counts.mean() > 10))
+    return encode, (HistGradientBoostingRegressor if of.regression else HistGradientBoostingClassifier)(
+        max_iter=_MOST_ROUNDS if stops else 100,
+        early_stopping=bool(stops),
+        l2_regularization=1.0,  # Without it, many classes make it diverge.
+        categorical_features=is_category,
+        random_state=of.seed,
     )
 
 
@@ -134,9 +141,9 @@ _CLASSICS = {
 
 
 def baseline_estimates(
-    task: PlainTable, test: Labelled, cores: int, classics: Sequence[str] = ()
-) -> Iterator[tuple[str, int, np.ndarray]]:
-    """Yield each baseline's name, the number of rows that it learnt, and its amounts or chances for the test rows."""
+    task: PlainTable, model: Model, test: Labelled, cores: int, classics: Sequence[str] = ()
+) -> Iterator[tuple[str, int, Iterator[np.ndarray]]]:
+    """Yield each baseline's name, how many rows it learnt, and its estimates for each of the model's blocks of rows."""
     target, queries = task.target, task.encoder.transform(test.inputs)
     classes, regression = len(target.classes), target.problem == "regression"
     for name, baseline in (BASELINES | {name: _CLASSICS[name] for name in classics}).items():
@@ -145,17 +152,21 @@ def baseline_estimates(
         if (name != "constant" and not is_learnable) or (baseline.grows_trees and classes > MOST_CLASSES_FOR_TREES):
             continue
         setting = _Setting(sample, np.array(task.encoder.levels, int), regression, task.seed % 2**32, cores)
-        encode, model = baseline.build(setting)
+        encode, learner = baseline.build(setting)
         weighing = (
             {"sample_weight": sample.weights / sample.weights.mean()}
             if name in BASELINES and np.ptp(sample.weights)
             else {}
         )
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), threadpool_limits(cores, "openmp"):
-            model.fit(encode.fit_transform(sample.matrix), sample.labels, **weighing)
-            if regression:
-                estimates = target.mean + target.scale * model.predict(encode.transform(queries)).astype(float)
-            else:
-                estimates = np.zeros((len(test), classes))
-                estimates[:, model.classes_] = model.predict_proba(encode.transform(queries))
-        yield name, len(sample.labels), estimates
+            learner.fit(encode.fit_transform(sample.matrix), sample.labels, **weighing)
+            blocks = (encode.transform(queries[block]) for block in model.blocks(len(test)))
+            yield name, len(sample.labels), map(partial(_estimate, learner, target), blocks)
+
+
+def _estimate(learner: Any, target: Target, inputs: Any) -> np.ndarray:
+    if target.problem == "regression":
+        return target.mean + target.scale * learner.predict(inputs).astype(float)
+    chances = np.zeros((inputs.shape[0], len(target.classes)))
+    chances[:, learner.classes_] = learner.predict_proba(inputs)
+    return chances

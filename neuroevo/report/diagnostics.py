@@ -5,26 +5,25 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import precision_recall_curve, roc_curve
 
-from neuroevo.model.fitted import Model
-from neuroevo.tasks.table import Labelled
+from neuroevo.report.scores import Scored
 
 _POINTS, _RESIDUALS, _BINS, _CLASSES = 200, 600, 10, 30
 
 
-def diagnostics(model: Model, estimates: np.ndarray, rows: Labelled) -> dict[str, Any]:
-    target, truth = model.target, model.target.encode(rows.labels)
+def diagnostics(scored: Scored) -> dict[str, Any]:
+    target, truth = scored.model.target, scored.truth
     if target.problem == "regression":
         shown = np.random.default_rng(0).permutation(len(truth))[:_RESIDUALS]
-        actual = target.mean + target.scale * truth[shown].astype(float)
-        return {"residuals": {"predicted": estimates[shown].tolist(), "actual": actual.tolist()}}
+        predicted, actual = target.mean + target.scale * np.array([scored.predictions[shown], truth[shown]])
+        return {"residuals": {"predicted": predicted.tolist(), "actual": actual.tolist()}}
     common = np.sort(np.argsort(-np.bincount(truth, minlength=len(target.classes)), kind="stable")[:_CLASSES])
     counts = np.zeros((len(target.classes),) * 2, int)
-    np.add.at(counts, (truth, model.choose(estimates)), 1)
+    np.add.at(counts, (truth, scored.predictions), 1)
     names = np.array(target.spellings)[common].tolist()
     found: dict[str, Any] = {"confusion": {"classes": names, "counts": counts[common][:, common].tolist()}}
     if target.positive is None:  # With more classes, it is the chance of the likeliest that is checked.
-        return found | {"calibration": calibration(estimates.max(axis=1), estimates.argmax(axis=1) == truth)}
-    return found | ranking(estimates[:, target.positive], truth == target.positive, rows.weights)
+        return found | {"calibration": calibration(scored.chances, scored.hits)}
+    return found | ranking(scored.chances, scored.hits, scored.rows.weights)
 
 
 def ranking(chances: np.ndarray, hits: np.ndarray, weights: np.ndarray | None = None) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from neuroevo.report.baselines import MOST_CLASSES_FOR_TREES, baseline_estimates
 from neuroevo.report.diagnostics import diagnostics
 from neuroevo.report.findings import Findings, number, weights
 from neuroevo.report.intervals import Interval
-from neuroevo.report.scores import loss_interval, score
+from neuroevo.report.scores import Scored
 from neuroevo.tasks.plain_table import PlainTable
 from neuroevo.tasks.table import Labelled
 
@@ -31,14 +31,14 @@ def assess_networks(model: Model, test: Labelled | None, sample: pd.DataFrame) -
     if test is None:
         return Findings(front, {"scores": scores}, evidence)
     matrix = model.encoder.transform(test.inputs)
-    estimates = model.estimate(matrix)
-    tests = [score(model.select(row).estimate(matrix), test, model) for row in front.index]
+    scored = Scored.of(model.estimates(matrix), test, model)
+    tests = [Scored.of(model.select(row).estimates(matrix), test, model).scores() for row in front.index]
     for of in scores.values():
-        of["test"] = score(estimates, test, model) if of["row"] is None else tests[of["row"]]
+        of["test"] = scored.scores() if of["row"] is None else tests[of["row"]]
     front["test_loss"] = [test["loss"] for test in tests]
-    interval = loss_interval(estimates, test, model)
+    interval = scored.interval()
     facts = {"scores": scores, "interval": list(interval[1:]) if interval.is_known else None}
-    return Findings(front, facts, evidence | diagnostics(model, estimates, test))
+    return Findings(front, facts, evidence | diagnostics(scored))
 
 
 def assess_table(
@@ -53,8 +53,8 @@ def assess_table(
         findings.facts["answer"] = [*task.notes, first, smallest(model, scores, "validation_loss")]
         return findings
     rivals: Scores = {
-        name: {"rows": rows, "test": score(estimates, test, model)}
-        for name, rows, estimates in baseline_estimates(task, test, cores, classics)
+        name: {"rows": rows, "test": Scored.of(estimates, test, model).scores()}
+        for name, rows, estimates in baseline_estimates(task, model, test, cores, classics)
     }
     scores |= rivals
     own = scores[chosen]["test"]

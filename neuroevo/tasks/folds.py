@@ -15,6 +15,8 @@ Fold = tuple[Ints, Ints]
 
 _FOLDS, _ROLLING_FOLDS, _FEWEST_ROWS = 8, 5, 10
 LARGE, _LARGE_SHARE, _MOST_VALIDATION_ROWS = 8_000, 0.125, 20_000
+_MOST_VALIDATION_OUTPUTS = 1_000_000
+"""Rows times classes. Every network that the search keeps holds this many numbers."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,7 @@ class Folding:
     """If given, this share is held out, once. 0 validates on the training rows."""
     rolling: bool = False
     """Whether the rows are a series, whose later half is validated block by block, each on all the rows before it."""
+    outputs: int = 1
 
     @property
     def purpose(self) -> Purpose:
@@ -44,13 +47,14 @@ class Folding:
         units = len(rows) if self.groups is None else len(pd.unique(self.groups))
         if self.validates_on_training_rows:
             return [(rows, rows)]
-        if share is None and len(rows) >= LARGE:
+        most = _MOST_VALIDATION_OUTPUTS / self.outputs / len(rows) if self.outputs > 1 else 1
+        if share is None and (len(rows) >= LARGE or most < 1):
             share = min(_LARGE_SHARE, _MOST_VALIDATION_ROWS / len(rows))
         if share is None and self.times is None:
             count = max(2, min(_FOLDS, units))
             fold_of = assign_folds(count, rng, self.strata, self.groups)
             return [(rows[fold_of != fold], rows[fold_of == fold]) for fold in range(count)]
-        held = hold_out(share or 0.2, rng, self.strata, self.groups, self.times)
+        held = hold_out(min(share or 0.2, most), rng, self.strata, self.groups, self.times)
         return [(rows[~held], rows[held])]
 
 

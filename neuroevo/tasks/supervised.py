@@ -61,8 +61,9 @@ class Supervised:
         self.rows = self.grid.locate(matrix)
         self._splits: dict[int, _Split] = {}
         first = self.split(0)
-        rows = len(first.folds[0][0])
-        outputs = Truth.of(targets, first.folds[0][0][: 100 * _TRAINING_SAMPLE]).constant()
+        rows = len(trained := first.folds[0][0])
+        weights = np.bincount(targets.entry[trained], targets.weights[trained], len(targets.values))
+        outputs = Truth(targets.values, weights.astype(f32), targets.classes).constant()
         constant_loss = first.truth.loss(np.tile(outputs, (first.ends[-1], 1)))
         self.space = Space(settings, self.grid, outputs, constant_loss, rows, split.purpose)
         self.folds = len(first.folds)
@@ -116,8 +117,8 @@ class Supervised:
         losses = np.array([split.truth[span].loss(outputs[span]) for span in spans])
         # Folds differ in how hard they are, so each network is judged beside the best one's on its own fold.
         shown = int(np.argmin(losses / (job.race.fold_losses[-1] + 1e-12))) if job.race else 0
-        sample = split.folds[shown][0]
-        sample = np.ascontiguousarray(sample[:: 1 + len(sample) // _TRAINING_SAMPLE])
+        trained = split.folds[shown][0]
+        sample = np.random.default_rng(self.seed).choice(trained, min(len(trained), _TRAINING_SAMPLE), replace=False)
         fitted = f32(calibration) * predict(genomes[shown], self.grid, self.rows, sample)
         units = sum(genomes[shown].hidden)
         candidate = Candidate(

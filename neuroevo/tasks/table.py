@@ -129,7 +129,8 @@ class Table:
         self._class_weights = np.ones(len(target.classes)) if weights is None else weights.clip(1e-3 * weights.max())
         if validation is None and settings.backprop is not True and 100 <= len(rows) < LARGE:
             validation = 0.2  # Without gradients, every fold is dear.
-        self._folding = folding = Folding(labels, rows.groups, rows.times, validation, rolling)
+        outputs = len(target.classes) if target.problem == "multiclass" and not earlier else 1
+        self._folding = folding = Folding(labels, rows.groups, rows.times, validation, rolling, outputs)
         grid = earlier.grid if earlier else Grid.fit(matrix, self.encoder.levels)
         self.problem = Supervised(matrix, grid, self._targets(labels, rows.weights), folding, settings, seed)
 
