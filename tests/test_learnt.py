@@ -2,8 +2,9 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
-from neuroevo import load, run
+from neuroevo import InputError, load, run
 from neuroevo.model.predictions import predict_file
 
 
@@ -28,3 +29,23 @@ def test_a_table(tmp_path):
     found = predict(pd.DataFrame({"day": ["01/10/2024", "10/01/2024"], "rate": [0.4, 0.4]}))
     assert list(found) == ["prediction", "p_FALSE", "p_TRUE"] and found.prediction.tolist() == ["TRUE", "FALSE"]
     assert found.equals(predict(pd.DataFrame({"day": ["2024-10-01", "2024-01-10"], "rate": ["40%", "40%"]})))
+
+
+def test_a_series(tmp_path):
+    days = pd.date_range("2024-01-01", periods=80).strftime("%d/%m/%Y")
+    table = pd.DataFrame({"day": days, "y": [f"{20 + i % 7} kg" for i in range(80)]})
+    predict = trained(tmp_path, table, kind="forecast", time="day", target="y", horizon=3, lags=3, season=1)
+    assert predict(table[:12]).time[0] == pd.Timestamp("2024-01-13")
+    with pytest.raises(InputError, match="it is in 'lb'"):
+        predict(table.assign(y=table.y.str.replace("kg", "lb")))
+
+
+def test_a_log_of_gifts(tmp_path):
+    rng = np.random.default_rng(0)
+    days = pd.Timestamp("2021-01-01") + pd.to_timedelta(rng.integers(0, 1000, 2000), "D")
+    amounts = pd.Series(rng.integers(5, 90, 2000)).astype(str)
+    table = pd.DataFrame({"who": rng.integers(0, 400, 2000), "day": days, "gift": "£" + amounts})
+    predict = trained(tmp_path, table, kind="targeting", id="who", date="day", amount="gift", window="90 days", cost=1)
+    assert len(predict(table.assign(gift=amounts))) == table.who.nunique()
+    with pytest.raises(InputError, match="it is in '€'"):
+        predict(table.assign(gift="€" + amounts))

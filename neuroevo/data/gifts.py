@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from neuroevo.data.conventions import Learnt
 from neuroevo.data.encoding import Encoder
 from neuroevo.data.periods import Window
-from neuroevo.data.reader import read_table
+from neuroevo.data.reader import read_file
 from neuroevo.data.repeats import REFERENCES, Repeats, copies
 from neuroevo.data.roles import complete, place
 from neuroevo.data.supporters import NOBODY, identify
@@ -70,6 +71,8 @@ class GiftLog:
     """A row for each of `ids`."""
     notes: tuple[str, ...] = ()
     """What was left out or merged, in sentences."""
+    learnt: dict[str, Any] = field(default_factory=dict)
+    """What each file showed of how it is written, by its role under "files". The features need nothing."""
 
     @classmethod
     def read(
@@ -80,6 +83,7 @@ class GiftLog:
         attributes: Path | None = None,
         known: Encoder | None = None,
         repeats: Repeats = "auto",
+        learnt: Any = None,
         **reading: Any,
     ) -> "GiftLog":
         """`columns` name the id, the date and the amount. The other files use the same names.
@@ -87,8 +91,14 @@ class GiftLog:
         `known` is the encoder of a model that the attributes have to suit.
         """
 
-        def table(path: Path, *names: str, text: Sequence[str] = (), **options: Any) -> pd.DataFrame:
-            return read_table(path, expect=names, text=[names[0], *text], local_days=True, **options, **reading)
+        files_before = learnt.get("files") if isinstance(learnt, dict) else None
+        before, shown = files_before if isinstance(files_before, dict) else {}, {}
+
+        def table(role: str, path: Path, *names: str, text: Sequence[str] = (), **options: Any) -> pd.DataFrame:
+            options |= {"learnt": before.get(role), **reading}
+            file = read_file(path, expect=names, text=[names[0], *text], local_days=True, **options)
+            shown[role] = file.learnt()
+            return file.table
 
         who_column, date_column, _ = columns
         if len(set(columns)) < len(columns):
@@ -96,12 +106,15 @@ class GiftLog:
         if who_column in LIST_COLUMNS:
             raise InputError(f"{data}: the mailing list has a column {who_column!r} of its own. Rename the id column.")
         references = [name for name in REFERENCES if name not in map(fold, columns) and repeats != "keep"]
-        files = {"gifts": (data, table(data, *columns, text=references, extras=False))}
+        files = {"gifts": (data, table("gifts", data, *columns, text=references, extras=False))}
         if mailings:
-            files["mailings"] = mailings, table(mailings, who_column, date_column, extras=False)
+            files["mailings"] = mailings, table("mailings", mailings, who_column, date_column, extras=False)
         if attributes:
             wanted = [name for name in known.columns if not name.startswith(LOG)] if known else []
-            files["attributes"] = attributes, table(attributes, who_column, *wanted, levels=known and known.spellings)
+            files["attributes"] = (
+                attributes,
+                table("attributes", attributes, who_column, *wanted, levels=known and known.spellings),
+            )
         merge = reading.get("merge_levels", True)
         supporters = identify([(path, rows[who_column]) for path, rows in files.values()], merge=merge)
         notes, named = list(supporters.notes), {}
@@ -120,6 +133,7 @@ class GiftLog:
             named["mailings"].mailings(date_column) if mailings else None,
             named["attributes"].attributes(who_column, supporters.ids) if attributes else None,
             tuple(notes),
+            Learnt().to_plain() | {"files": shown},
         )
 
     def histories(self, as_of: date) -> dict[str, int]:

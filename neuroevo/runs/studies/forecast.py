@@ -3,7 +3,7 @@
 from typing import Any
 
 from neuroevo.config import Experiment, ForecastTask
-from neuroevo.data.reader import read_table
+from neuroevo.data.reader import read_file
 from neuroevo.data.series import Series
 from neuroevo.errors import InputError
 from neuroevo.files import replacing
@@ -21,10 +21,10 @@ class ForecastStudy:
         columns = (task.time, task.target, *task.inputs)
         if len(set(columns)) < len(columns):
             raise InputError("A column is named twice among `time`, `target` and `inputs`. Name each once.")
-        self.series = Series.of(
-            read_table(task.data, expect=columns, extras=False, local_days=True, **task.reading()), columns, task.data
-        )
+        file = read_file(task.data, expect=columns, extras=False, local_days=True, **task.reading())
+        self.series = Series.of(file.table, columns, task.data)
         self.task = Forecasting(self.series, task, experiment.search, experiment.seed, earlier)
+        self.task.reading |= {"learnt": file.learnt()}
         framing, past = self.task.framing, len(self.task.past)
         self.fingerprint = fingerprint(self.task.labelled(self.series))
         self.introduction = [

@@ -29,6 +29,7 @@ class TargetingStudy:
             gifts = replace(gifts, attributes=gifts.attributes.drop(columns=list(leaks)))
         self.train, self.test = periods(gifts, train, test, window)
         self.task = Targeting(self.train, task, experiment.search, experiment.seed, earlier)
+        self.task.reading |= {"learnt": gifts.learnt}
         left_out = (f"The attribute {name!r} is left out as a leak: it {reason}." for name, reason in leaks.items())
         for note in (*gifts.notes, *left_out, *_windfalls(self.train), *_windfalls(self.test)):
             self.task.note(note)
