@@ -32,7 +32,7 @@ MAX_ROWS = 20_000
 """For the baselines that are slow."""
 MOST_CLASSES_FOR_TREES = 100
 """A forest keeps every class's share in every node, and boosting grows a tree for each class in each round."""
-_MOST_DENSE_LEVELS, _MOST_BINS = 50, 255
+_MOST_LEVELS, _MOST_BINS = 50, 255
 _FEWEST_TO_STOP_EARLY, _MOST_ROUNDS = 200, 500
 _MOST_FOR_EXACT_RIDGE = 1000
 """With more columns than this, and more rows, choosing the penalty by leave-one-out is slow."""
@@ -57,9 +57,8 @@ class _Baseline(NamedTuple):
     grows_trees: bool = False
 
 
-def one_hot(levels: np.ndarray, *, sparse: bool = False) -> Any:
+def one_hot(levels: np.ndarray, most: int | None = _MOST_LEVELS, *, sparse: bool = False) -> Any:
     """Return the step that makes indicators of levels, and fills gaps and marks them."""
-    most = None if sparse else _MOST_DENSE_LEVELS
     encode = OneHotEncoder(handle_unknown="infrequent_if_exist", max_categories=most, sparse_output=sparse)
     fill = SimpleImputer(add_indicator=True, keep_empty_features=True)
     return make_column_transformer((encode, np.flatnonzero(levels)), remainder=fill)
@@ -68,7 +67,7 @@ def one_hot(levels: np.ndarray, *, sparse: bool = False) -> Any:
 def _linear(of: _Setting) -> tuple[Any, Any]:
     is_small = min(len(of.sample.labels), np.maximum(of.levels, 1).sum()) <= _MOST_FOR_EXACT_RIDGE
     ridge = RidgeCV(np.logspace(-4, 4, 17)) if is_small else Ridge()
-    encode = make_pipeline(FunctionTransformer(np.float64), one_hot(of.levels, sparse=True))
+    encode = make_pipeline(FunctionTransformer(np.float64), one_hot(of.levels, None, sparse=True))
     return encode, ridge if of.regression else LogisticRegression(max_iter=500)
 
 
@@ -77,7 +76,7 @@ def _forest(of: _Setting) -> tuple[Any, Any]:
     forest = (
         RandomForestRegressor(max_features=1 / 3, **options) if of.regression else RandomForestClassifier(**options)
     )
-    return one_hot(of.levels), forest
+    return one_hot(of.levels, sparse=True), forest
 
 
 def _boosting(of: _Setting) -> tuple[Any, Any]:
