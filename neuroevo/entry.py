@@ -14,6 +14,8 @@ def run_program(app: Callable[[], object]) -> None:
     outlast_readers()
     # OpenBLAS starts a thread for every core as it loads, and every process here is held to one.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Arrow's own allocator reserves 1 GB for pandas' first text, which counts against a cap such as `ulimit -v`.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Most objects here are modules, and looking through them for garbage, also at exit, takes half a second.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

@@ -20,13 +20,15 @@ from neuroevo.model.selection import Selection, selected_row
 from neuroevo.model.trends import Trends
 from neuroevo.network.genome import Genome
 from neuroevo.network.grid import Grid, Rows
-from neuroevo.network.layout import Layout
+from neuroevo.network.layout import Layout, padded
 from neuroevo.network.loss import expected
 from neuroevo.network.training import run
 
 log = logging.getLogger(__name__)
 
 _MOST_ROWS_AT_ONCE, _MOST_OUTPUTS_AT_ONCE = 1 << 13, 1 << 20
+_MOST_INPUTS_AT_ONCE = 1 << 22
+"""The rows of a batch times the inputs of all the networks. Each takes 16 bytes."""
 
 
 class Located(NamedTuple):
@@ -162,6 +164,8 @@ class Model:
 
     def estimator(self, batch: int = 64) -> Callable[[Located], np.ndarray]:
         """Lay the selected networks out, and return `estimate` for rows from `locate`."""
+        inputs = sum(len(genome.inputs) for genome, _ in self.parts)
+        batch = min(batch, padded(_MOST_INPUTS_AT_ONCE // max(inputs, 1), 4))
         layouts = [(Layout(genome, self.grid, batch), np.float64(weight)) for genome, weight in self.parts]
 
         def estimate(located: Located) -> np.ndarray:
