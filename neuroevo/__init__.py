@@ -7,9 +7,9 @@ if TYPE_CHECKING:
     from neuroevo.agents import evolve
     from neuroevo.errors import InputError
     from neuroevo.estimators import NeuroEvoClassifier, NeuroEvoRegressor
-    from neuroevo.model.export import export
-    from neuroevo.model.file import load, save
+    from neuroevo.model.file import load
     from neuroevo.network.agent import Agent
+    from neuroevo.runs.destination import export, save
     from neuroevo.runs.launch import resume, run
 
 __all__ = [
@@ -32,11 +32,11 @@ _MODULE_OF = {
     "NeuroEvoClassifier": "estimators",
     "NeuroEvoRegressor": "estimators",
     "evolve": "agents",
-    "export": "model.export",
+    "export": "runs.destination",
     "load": "model.file",
     "resume": "runs.launch",
     "run": "runs.launch",
-    "save": "model.file",
+    "save": "runs.destination",
 }
 
 

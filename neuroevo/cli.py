@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -105,7 +106,7 @@ def predict(
     """Write predictions, in the order of the rows; or a mailing list or forecast, from newer data."""
     from neuroevo.console import messages
     from neuroevo.files import replacing
-    from neuroevo.model.output import writer_for
+    from neuroevo.model.output import require_room, writer_for
     from neuroevo.model.predictions import files_named, predict_file, write_csv
     from neuroevo.runs.destination import require_free
 
@@ -113,7 +114,9 @@ def predict(
         require_free(out, model, [data, *files_named(overrides or ())])
     write, fitted = writer_for(out) if out else write_csv, _selected(model, select)
     with messages():
-        table = predict_file(fitted, data, keep or (), explain=explain, overrides=overrides or ())
+        table = predict_file(
+            fitted, data, keep or (), explain=explain, overrides=overrides or (), check=partial(require_room, out)
+        )
     if out is None:
         write(table, sys.stdout.buffer)
     else:

@@ -49,3 +49,17 @@ def test_a_log_of_gifts(tmp_path):
     assert len(predict(table.assign(gift=amounts))) == table.who.nunique()
     with pytest.raises(InputError, match="it is in '€'"):
         predict(table.assign(gift="€" + amounts))
+
+
+@pytest.mark.parametrize("categorical", [[], ["month"]])
+def test_periods_that_were_learnt_as_counts_stay_counts(tmp_path, categorical):
+    months = pd.period_range("2020-01", periods=6, freq="M").repeat(10)
+    table = pd.DataFrame({"month": months.astype(int), "y": np.arange(60.0)})
+    table.to_csv(tmp_path / "counts.csv", index=False)
+    table.assign(month=months).to_parquet(tmp_path / "periods.parquet")
+    task = {"data": tmp_path / "counts.csv", "target": "y", "categorical": categorical}
+    run({"task": task, "budget": {"work": 0.05}, "workers": 1}, tmp_path / "run")
+    counts, periods = (
+        predict_file(load(tmp_path / "run"), tmp_path / name) for name in ("counts.csv", "periods.parquet")
+    )
+    assert counts.prediction.tolist() == periods.prediction.tolist() and counts.prediction.nunique() > 1

@@ -7,6 +7,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
+import neuroevo
 from neuroevo.cli import app
 from neuroevo.errors import InputError
 from neuroevo.model.output import writer_for
@@ -111,3 +112,26 @@ def test_a_workbook_has_dates_truths_and_gaps(tmp_path):
         writer_for(tmp_path / "s.xlsx")(table, file)
     _, row = openpyxl.load_workbook(tmp_path / "s.xlsx").active.values
     assert row == (table.time[0], True, None, "_x005F_x0041_") and row[1] is True
+
+
+@pytest.mark.parametrize("path", ["link.csv", "custom/run/summary.json", "regression/rows.csv", "custom/run/run.log"])
+@pytest.mark.parametrize("write", [neuroevo.save, lambda model, path: neuroevo.export(model, "python", path)])
+def test_python_does_not_write_over_a_run_or_its_data(stored, write, path):
+    with pytest.raises(InputError, match="would overwrite"):
+        write(neuroevo.load("regression/run"), path)
+
+
+def test_python_may_replace_the_model_of_a_run_and_other_files(stored):
+    model = neuroevo.load("regression/run").select("compact")
+    for path in ("regression/run/model.npz", "new.csv"):
+        neuroevo.save(model, path)
+        assert neuroevo.load(path).selected == "compact"
+    with pytest.raises(InputError, match="a file of the run"):
+        neuroevo.export(model, "python", "regression/run/model.npz")
+
+
+def test_rows_that_no_sheet_holds_are_refused_before_they_are_predicted(stored, monkeypatch):
+    monkeypatch.setattr("neuroevo.model.output.SHEET_ROWS", len(IDS))
+    monkeypatch.delattr("neuroevo.model.fitted.Model.estimate")
+    with pytest.raises(InputError, match="A sheet holds 6 rows"):
+        command(*PREDICT, "--out", "scored.xlsx")

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from neuroevo.data.columns import probe_of
 from neuroevo.data.units import Quantity, convert, may_be_left_out
 from neuroevo.data.values import MISSING, fold, is_placeholder, parse_date, parse_number, plain
 from neuroevo.errors import InputError
@@ -48,7 +49,7 @@ class TextColumn:
     def parsed(self, notation: "Notation") -> dict[str, list[Any]]:
         """Return each text's value, or None, in each convention. Return nothing if a sample holds no such value."""
         if notation.noun not in self._parsed:
-            probe = [plain(text) for text in self.texts[:: len(self.texts) // 100 + 1]]
+            probe = list(map(plain, probe_of(self.texts)))
             keys = (
                 notation.conventions
                 if any(notation.parse(t, key) for t in probe for key in notation.conventions)
@@ -257,7 +258,7 @@ def as_text(column: TextColumn, *, merge: bool) -> pd.Categorical:
         if merged := [i for i, level in enumerate(levels) if level not in (None, column.texts[i])]:
             logger.warning(
                 "%s is read as %r (spellings merged in this column: %d). Set task.merge_levels to false to keep them.",
-                *(column.cite(merged[0]), levels[merged[0]], len(merged)),
+                *(column.cite(merged[0]), str(levels[merged[0]])[:60], len(merged)),
             )
     return _categorical(column, levels)
 
@@ -278,7 +279,7 @@ def as_known(column: TextColumn, known: Sequence[str], *, merge: bool) -> pd.Cat
     folded = {fold(level): level for level in reversed(known)} if merge else {}
     levels = [exact[text] if text in exact else folded.get(fold(text), text) for text in column.texts]
     if changed := [i for i, level in enumerate(levels) if level not in (None, column.texts[i])]:
-        logger.info("%s is read as the known level %r.", column.cite(changed[0]), levels[changed[0]])
+        logger.info("%s is read as the known level %r.", column.cite(changed[0]), str(levels[changed[0]])[:60])
     return _categorical(column, levels)
 
 

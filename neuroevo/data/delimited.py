@@ -5,10 +5,10 @@ import io
 import logging
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -105,6 +105,8 @@ def _below_header(data: bytes, layout: Layout) -> io.BytesIO:
 
 def _scan(path: Path, data: bytes, layout: Layout) -> tuple[np.ndarray, list[int]]:
     """Return the line on which each row begins, and the empty lines. pandas tells neither, and pads short rows."""
+    if rows := _count_plain_rows(data, layout):
+        return np.arange(rows) + layout.last_line + 1, []
     lines, blank = [], []
     for line, width in (widths := _widths(path, data, layout)):
         if width == len(layout.header):
@@ -119,6 +121,15 @@ def _scan(path: Path, data: bytes, layout: Layout) -> tuple[np.ndarray, list[int
                 f"this row {width}. Correct or remove the line; a value with {layout.separator!r} needs quotes."
             )
     return np.array(lines, dtype=np.int64), blank
+
+
+def _count_plain_rows(data: bytes, layout: Layout) -> int:
+    """Return the number of rows if none is quoted, ragged or empty, else 0. That needs no loop in Python."""
+    separator = layout.separator.encode()
+    marks = data.translate(None, bytes(set(range(256)) - set(b'"\n' + separator)))
+    below, row = marks.split(b"\n", layout.last_line)[-1], separator * (len(layout.header) - 1) + b"\n"
+    is_even = data.endswith(b"\n") and (below.count(row) * len(row) == len(below))
+    return len(below) // len(row) if is_even and not re.search(rb"\n[%b \t]*\n" % separator, data) else 0
 
 
 def _are_notes(data: bytes, layout: Layout, line: int, below: Iterator[tuple[int, int]], *, after_gap: bool) -> bool:
@@ -168,19 +179,20 @@ def _parse(data: bytes, layout: Layout, request: Request, rows: int) -> pd.DataF
         if len(samples[i]) > most.get(fold(layout.header[i]), 0) and all(map(_PLAIN_NUMBER.fullmatch, samples[i]))
     }
 
-    def parse(columns: list[int], numeric: set[int]) -> pd.DataFrame:
+    def parse(columns: Collection[int], **options: Any) -> pd.DataFrame:
+        if not columns:
+            return pd.DataFrame()
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             return pd.read_csv(
                 _below_header(data, layout),
                 sep=layout.separator,
                 names=positions,
-                usecols=columns if len(columns) < len(positions) else None,
+                usecols=list(columns) if len(columns) < len(positions) else None,
                 nrows=rows,
-                dtype={i: object for i in columns if i not in numeric},
-                na_values={i: [*MISSING, ""] for i in numeric},
                 keep_default_na=False,
                 skip_blank_lines=False,
                 skipinitialspace=True,
+                **options,
             )
 
     commas = any(_SURE_COMMA.match(cell) for i in positions if i not in numeric for cell in samples[i])
@@ -192,7 +204,8 @@ def _parse(data: bytes, layout: Layout, request: Request, rows: int) -> pd.DataF
             return request.decimal != "," and (points or any(map(_SURE_POINT.match, samples[i])))
         return kind in "iu"
 
-    cells = parse(list(positions), numeric)
-    if doubtful := [i for i, dtype in enumerate(cells.dtypes) if i in numeric and not is_sure(i, dtype.kind)]:
-        cells = pd.concat([cells.drop(columns=doubtful), parse(doubtful, set())], axis=1).sort_index(axis=1)
-    return cells
+    # Numbers and text are parsed apart, as `na_values` for each column by itself take 12 kB a column.
+    numbers = parse(numeric, na_values=[*MISSING, ""])
+    sure = [i for i, dtype in zip(sorted(numeric), numbers.dtypes, strict=True) if is_sure(i, dtype.kind)]
+    texts = parse(set(positions).difference(sure), dtype=object)
+    return pd.concat([numbers[sure], texts], axis=1).sort_index(axis=1) if len(texts) else numbers

@@ -84,6 +84,12 @@ class Encoder:
         return [name for name, kind in self.kinds.items() if kind == "time"]
 
     @property
+    def numeric(self) -> list[str]:
+        """The columns that held numbers, also those whose whole numbers were taken as levels."""
+        codes = [name for name, levels in self.spellings.items() if "".join(levels).isdecimal()]
+        return [*codes, *(name for name, kind in self.kinds.items() if kind == "number")]
+
+    @property
     def names(self) -> list[str]:
         """A readable name for each feature."""
         return [name for column, recipe in self.recipes.items() for name in recipe.names(column)]

@@ -1,7 +1,6 @@
 """A log of gifts, with any log of mailings and table of attributes."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from pathlib import Path
@@ -94,9 +93,9 @@ class GiftLog:
         files_before = learnt.get("files") if isinstance(learnt, dict) else None
         before, shown = files_before if isinstance(files_before, dict) else {}, {}
 
-        def table(role: str, path: Path, *names: str, text: Sequence[str] = (), **options: Any) -> pd.DataFrame:
+        def table(role: str, path: Path, *names: str, **options: Any) -> pd.DataFrame:
             options |= {"learnt": before.get(role), **reading}
-            file = read_file(path, expect=names, text=[names[0], *text], local_days=True, **options)
+            file = read_file(path, expect=names, text=names[:1], local_days=True, **options)
             shown[role] = file.learnt()
             return file.table
 
@@ -106,15 +105,13 @@ class GiftLog:
         if who_column in LIST_COLUMNS:
             raise InputError(f"{data}: the mailing list has a column {who_column!r} of its own. Rename the id column.")
         references = [name for name in REFERENCES if name not in map(fold, columns) and repeats != "keep"]
-        files = {"gifts": (data, table("gifts", data, *columns, text=references, extras=False))}
+        files = {"gifts": (data, table("gifts", data, *columns, raw=references, extras=False))}
         if mailings:
             files["mailings"] = mailings, table("mailings", mailings, who_column, date_column, extras=False)
         if attributes:
             wanted = [name for name in known.columns if not name.startswith(LOG)] if known else []
-            files["attributes"] = (
-                attributes,
-                table("attributes", attributes, who_column, *wanted, levels=known and known.spellings),
-            )
+            as_known: dict[str, Any] = {"levels": known.spellings, "numeric": known.numeric} if known else {}
+            files["attributes"] = attributes, table("attributes", attributes, who_column, *wanted, **as_known)
         merge = reading.get("merge_levels", True)
         supporters = identify([(path, rows[who_column]) for path, rows in files.values()], merge=merge)
         notes, named = list(supporters.notes), {}

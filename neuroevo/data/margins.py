@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -72,17 +72,16 @@ class _Rows:
         self.columns = [values.to_numpy("M8[us]" if values.dtype.kind == "M" else None) for _, values in cells.items()]
         self.texts = [column for column in self.columns if column.dtype == object]
         self.sample = range(0, self.count, self.count // max(50, _SAMPLE_CELLS // len(self.columns)) + 1)
-        self.usual_gaps = self.gaps(self.sample)
+        self.gaps = np.zeros(self.count, np.int32)
+        for column in self.columns:
+            self.gaps += _is_empty(column)
+        self.usual_gaps = self.gaps[self.sample]
         self.marks = cache(self._marks)
-
-    def gaps(self, rows: Iterable[int]) -> np.ndarray:
-        at = list(rows)
-        return np.sum([_is_empty(column[at]) for column in self.columns], axis=0)
 
     def _marks(self, row: int) -> float:
         if any(says_total(column[row]) for column in self.texts):
             return LABELLED
-        share = (np.sum(self.usual_gaps >= self.gaps([row])[0]) - (row in self.sample)) / len(self.sample)
+        share = (np.sum(self.usual_gaps >= self.gaps[row]) - (row in self.sample)) / len(self.sample)
         return float(-np.log2(max(share, 2**-_GAP))) if share < 0.45 else 0.0
 
     def has_label(self, row: int, label: re.Pattern[str]) -> bool:
@@ -90,11 +89,11 @@ class _Rows:
         return any(label.fullmatch(fold(column[row])) and (column == column[row]).sum() == 1 for column in self.texts)
 
     def is_sparse(self, row: int) -> bool:
-        return len(self.columns) - self.gaps([row])[0] <= min(2, len(self.columns) / 2)
+        return len(self.columns) - self.gaps[row] <= min(2, len(self.columns) / 2)
 
     def is_one_text(self, row: int) -> bool:
         words = [column[row] for column in self.texts if column[row].strip() and not is_value(column[row])]
-        return len(words) == 1 and self.gaps([row])[0] == len(self.columns) - 1 > 0
+        return len(words) == 1 and self.gaps[row] == len(self.columns) - 1 > 0
 
     def repeats_of(self, header: list[str]) -> list[int]:
         """Files that were joined end to end have these."""

@@ -39,7 +39,10 @@ def read_parquet(path: Path, request: Request) -> Sheet:
         for i, name in enumerate(table.column_names)
         if not name.startswith("__index_level_") and (fold(name) in named or _is_usable(path, table.field(i), request))
     ]
-    cells = pd.DataFrame({i: _column(_with_periods(table.column(i), table.field(i))) for i in kept}, copy=False)
+    numeric = set(map(fold, request.numeric))
+    cells = pd.DataFrame(
+        {i: _column(_with_periods(table.column(i), table.field(i), numeric)) for i in kept}, copy=False
+    )
     cells = cells.set_axis(pd.RangeIndex(1, len(cells) + 1, name="row"))
     if (empty := (cells.isna() | (cells == "")).all(axis=1)).any():
         logger.info("%s: empty rows are skipped (%d, from row %d).", path, empty.sum(), empty.idxmax())
@@ -97,8 +100,8 @@ def _is_usable(path: Path, field: Any, request: Request) -> bool:
     return False
 
 
-def _with_periods(array: Any, field: Any) -> Any:
-    """Return pandas' periods, which are stored as counts, as the times at which they start."""
+def _with_periods(array: Any, field: Any, numeric: set[str]) -> Any:
+    """Return pandas' periods, which are stored as counts, as the times at which they start, unless `numeric`."""
     import pyarrow
 
     metadata = field.metadata or {}
@@ -109,7 +112,8 @@ def _with_periods(array: Any, field: Any) -> Any:
         periods = pd.PeriodIndex(array.to_pandas())
     else:
         return array
-    return pyarrow.chunked_array([pyarrow.array(periods.to_timestamp())])
+    values = periods.astype(np.int64) if fold(field.name) in numeric else periods.to_timestamp()
+    return pyarrow.chunked_array([pyarrow.array(values, mask=periods.isna())])
 
 
 def _column(array: Any) -> pd.Series:

@@ -69,28 +69,33 @@ def read_file(
     *,
     expect: Sequence[str] = (),
     text: Sequence[str] = (),
+    raw: Sequence[str] = (),
     written: Mapping[str, float] | None = None,
     decimal: Literal[".", ","] | None = None,
     date_order: Literal["dmy", "mdy"] | None = None,
     merge_levels: bool = True,
     learnt: Mapping[str, Any] | None = None,
     levels: Mapping[str, Sequence[str]] | None = None,
+    numeric: Sequence[str] = (),
     extras: bool = True,
     local_days: bool = False,
 ) -> TableFile:
     """Read the file's table, indexed by line, as numbers, booleans, dates and text (of dtype category).
 
-    `expect` names columns that must exist, and so marks the header. `text` names columns to keep as written.
+    `expect` names columns that must exist, and so marks the header. `text` names columns to keep as written, and
+    `raw` those to leave as the file holds them, of dtype object if they are text, which spares work on distinct ids.
     `written` names columns whose text is wanted beside their values, if they have at most so many distinct ones.
     `levels` gives columns' known levels, such as `encoder.spellings`, and their values come back in that spelling.
     All these names match regardless of case and spaces, and come back as given. Without `extras`, no other column
     is returned, so that what it holds cannot be an error. Times with a zone become UTC; with `local_days`, a column
     of midnights keeps its days. What was `learnt` from a training file settles doubts, and gives numbers their units.
+    `numeric` names the columns that were numbers in training.
     """
     levels, written, known = levels or {}, written or {}, Learnt.from_plain(learnt)
-    named, verbatim = dict.fromkeys([*expect, *text, *levels, *written]), {*text, *levels}
+    named, verbatim = dict.fromkeys([*expect, *text, *raw, *levels, *written]), {*text, *raw, *levels}
     commas_in = known.dialect if "," in known.conventions.values() else None
-    sheet = _load(path, Request(expect, {**written, **dict.fromkeys(verbatim, math.inf)}, decimal, extras, commas_in))
+    as_text = {**written, **dict.fromkeys(verbatim, math.inf)}
+    sheet = _load(path, Request(expect, as_text, decimal, extras, commas_in, numeric))
     names = _column_names(path, sheet, expect, list(named))
     wanted = _positions(path, sheet, {i: name for i, name in enumerate(names) if extras or name in named})
     source = _Source(path, sheet, names).without_margins({i for name, i in wanted.items() if name not in verbatim})
@@ -100,6 +105,8 @@ def read_file(
     for name, i in wanted.items():
         if name in levels:
             columns[name] = cells.as_known(source.text(i), levels[name], merge=merge_levels)
+        elif name in raw:
+            columns[name] = source.columns[i]
         elif name in text:
             columns[name] = cells.as_verbatim(source.text(i))
         elif (values := source.columns[i]).dtype != object:

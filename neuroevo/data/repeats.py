@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from neuroevo.data.columns import as_levels, spelled
 from neuroevo.data.values import is_placeholder
 from neuroevo.errors import InputError
 
@@ -24,7 +25,7 @@ _DOUBTFUL_SHARE, _DOUBTFUL_ROWS, _BLOCK_DAYS = 0.1, 10, 91
 
 
 def copies(rows: pd.DataFrame, references: pd.DataFrame, repeats: Repeats, path: Path) -> np.ndarray:
-    """Mark the rows to leave out. `rows` has `who`, `day`, `moment` and `amount`; `references` are categories.
+    """Mark the rows to leave out. `rows` has `who`, `day`, `moment` and `amount`; `references` are as written.
 
     Rows that agree in all these are copies if they share a transaction's own id, or lie in a stretch of days on which
     nearly every gift is there more than once.
@@ -32,7 +33,7 @@ def copies(rows: pd.DataFrame, references: pd.DataFrame, repeats: Repeats, path:
     marked = np.zeros(len(rows), bool)
     if repeats == "keep" or not len(shared := _sharing_a_day(rows)):
         return marked
-    alike = rows.iloc[shared].assign(**{name: column.cat.codes.array[shared] for name, column in references.items()})
+    alike = rows.iloc[shared].assign(**{name: _tidy(column.iloc[shared]) for name, column in references.items()})
     groups = alike.groupby(list(alike), sort=False)
     turn, count = groups.cumcount().to_numpy(), groups["day"].transform("size").to_numpy()
     marked[shared] = turn > 0
@@ -48,6 +49,10 @@ def copies(rows: pd.DataFrame, references: pd.DataFrame, repeats: Repeats, path:
     marked[shared] = is_copy
     _require_few(kept_repeats & ~marked, ~marked, day // _BLOCK_DAYS, rows.index, path)
     return marked
+
+
+def _tidy(references: pd.Series) -> np.ndarray:
+    return spelled(references).str.strip().to_numpy()
 
 
 def _sharing_a_day(rows: pd.DataFrame) -> np.ndarray:
@@ -76,10 +81,10 @@ def _exports(gifts: pd.DataFrame, per_day: np.ndarray) -> np.ndarray:
 
 def _names_one_gift(column: pd.Series, distinct: np.ndarray) -> np.ndarray:
     """Mark the rows with a reference, if that is a transaction's own and not a batch's or an order's of many lines."""
-    codes = column.cat.codes.to_numpy()
-    uses = np.bincount(codes[distinct & (codes >= 0)], minlength=len(column.cat.categories))
+    codes, texts = as_levels(column)
+    uses = np.bincount(codes[distinct & (codes >= 0)], minlength=len(texts))
     for code in np.flatnonzero(uses > 1):
-        uses[code] *= not is_placeholder(column.cat.categories[code])
+        uses[code] *= not is_placeholder(texts[code].strip())
     # A refund may carry the id of its gift.
     return np.append(uses > 0, False)[codes] & (np.count_nonzero(uses) >= 0.95 * uses.sum())
 

@@ -29,6 +29,8 @@ class Request(NamedTuple):
     """Whether columns that are not named here will be used."""
     commas_in: str | None = None
     """The dialect of a training file that had decimal commas."""
+    numeric: Sequence[str] = ()
+    """Columns that a model learnt as numbers. A period among them is read as the count that is stored."""
 
 
 @dataclass(frozen=True)

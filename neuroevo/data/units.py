@@ -17,8 +17,7 @@ class Quantity(NamedTuple):
 
     @classmethod
     def of(cls, values: np.ndarray, unit: str = "") -> "Quantity":
-        sizes = np.sort(_sizes(values[:: len(values) // 10_000 + 1]))
-        if not len(sizes):
+        if not len(sizes := np.sort(_sizes(values))):
             return cls(unit, 0.0, 0.0)
         return cls(unit, float(sizes[len(sizes) // 20]), float(sizes[-1 - len(sizes) // 200]))
 

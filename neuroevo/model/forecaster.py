@@ -92,7 +92,7 @@ class Forecaster:
         return self.forecast(Series.of(as_frame(table), self.columns, "The table", self.calendar))
 
     def predict_file(self, path: Path, **reading: Any) -> pd.DataFrame:
-        table = read_table(
-            Path(path), expect=self.columns, extras=False, local_days=True, **self.core.reading | reading
-        )
+        numeric = self.columns if self.calendar.unit == "number" else self.columns[1:]
+        reading = self.core.reading | reading
+        table = read_table(Path(path), expect=self.columns, numeric=numeric, extras=False, local_days=True, **reading)
         return self.forecast(Series.of(table, self.columns, path, self.calendar))

@@ -93,12 +93,18 @@ def _cell(new_cell: Callable[[str], Any], value: Any) -> Any:
     return cell
 
 
+def require_room(path: Path | None, table: pd.DataFrame) -> None:
+    """Refuse a table that the file's format cannot hold, such as the kept columns before anything is predicted."""
+    if path and path.suffix.lower() == ".xlsx":
+        _require_room(table)
+
+
 def _require_room(table: pd.DataFrame) -> None:
     instead = "End the name of --out in .csv or .parquet."
     if len(table) >= SHEET_ROWS or table.shape[1] > SHEET_COLUMNS:
         raise InputError(
             f"A sheet holds {SHEET_ROWS - 1:,} rows of {SHEET_COLUMNS:,} columns, and the predictions are "
-            f"{len(table):,} rows of {table.shape[1]:,}. {instead}"
+            f"{len(table):,} rows of at least {table.shape[1] or 1:,}. {instead}"
         )
     for name, column in table.items():
         for text in (name, *(column.unique() if column.dtype.kind == "O" else ())):

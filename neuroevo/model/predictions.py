@@ -3,7 +3,7 @@
 import logging
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -23,20 +23,31 @@ from neuroevo.model.targeter import Targeter
 
 log = logging.getLogger(__name__)
 
+Check = Callable[[pd.DataFrame], None]
+
 _OF_A_CAMPAIGN = ("mailings", "attributes", "end", "repeats", "cost", "margin", "control", "max_letters")
 # What a spreadsheet would run as a formula. A number, or a sign by itself, is harmless.
 _FORMULA = re.compile(r"(?![+-][\d.,]*(?:[eE][+-]?\d+)?\Z)(?=\s*[=+\-@]|[\t\r])")
 
 
 def predict_file(
-    model: Saved, path: Path, keep: Sequence[str] = (), *, explain: bool = False, overrides: Sequence[str] = ()
+    model: Saved,
+    path: Path,
+    keep: Sequence[str] = (),
+    *,
+    explain: bool = False,
+    overrides: Sequence[str] = (),
+    check: Check = lambda _: None,
 ) -> pd.DataFrame:
-    """Return what a model makes of a file. `overrides` are `task.KEY=VALUE` strings."""
+    """Return what a model makes of a file. `overrides` are `task.KEY=VALUE` strings.
+
+    `check` sees the kept columns of a table's rows before they are predicted.
+    """
     if isinstance(model, Policy):
         raise InputError("This model is an agent, which acts and does not predict. Watch it with `neuroevo replay`.")
     options = _options(overrides, of_a_campaign=isinstance(model, Targeter)) if overrides else {}
     if isinstance(model, Model):
-        return _predict_rows(model, path, keep, explain, model.reading | options)
+        return _predict_rows(model, path, keep, explain, model.reading | options, check)
     if keep or explain:
         raise InputError("--keep and --explain apply to the rows of a table, not to a mailing list or a forecast.")
     return model.predict_file(path, **options)
@@ -70,7 +81,7 @@ def _options(overrides: Sequence[str], *, of_a_campaign: bool) -> dict[str, Any]
 
 
 def _predict_rows(
-    model: Model, path: Path, keep: Sequence[str], explain: bool, options: dict[str, Any]
+    model: Model, path: Path, keep: Sequence[str], explain: bool, options: dict[str, Any], check: Check
 ) -> pd.DataFrame:
     """Return the `keep` columns, `prediction`, `p_<class>` for each class and any reasons, in the file's order."""
     inputs = model.columns or model.encoder.columns
@@ -82,17 +93,19 @@ def _predict_rows(
         text=[*(name for name in kept.values() if name not in inputs), *model.encoder.times],
         written=dict.fromkeys(kept.values(), math.inf),
         levels={name: of for name, of in model.encoder.spellings.items() if name in inputs},
+        numeric=model.encoder.numeric,
         extras=False,
         **options,
     )
     table = file.table
+    check(copied := pd.DataFrame({name: file.written[column] for name, column in kept.items()}, table.index))
     _warn_of_unknown_levels(model, table, path)
     estimates = model.estimate(model.encode(table))
     columns = _estimated(model, estimates)
     columns |= dict(influence.explain(model, table).items()) if explain else {}
     if clash := columns.keys() & keep:
         raise InputError(f"The column {clash.pop()!r} cannot be kept, as the output has one of that name. Rename it.")
-    return pd.DataFrame({name: file.written[column] for name, column in kept.items()} | columns, table.index)
+    return pd.DataFrame(dict(copied.items()) | columns, table.index)
 
 
 def _estimated(model: Model, estimates: np.ndarray) -> dict[str, Any]:

@@ -1,11 +1,38 @@
-"""Where a command may write: never over what it reads, nor over what a run has made or was made from."""
+"""Where a command or a call may write: never over what it reads, nor over what a run has made or was made from."""
 
+import os
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from neuroevo.errors import InputError
 from neuroevo.runtime.folder import Folder
+
+if TYPE_CHECKING:
+    from neuroevo.model.file import Saved
+
+_NEARBY = ("*/experiment.yaml", "results/*/experiment.yaml")
+"""A model in memory does not know its run, so runs are looked for here, from the working folder and from the file's."""
+
+
+def save(model: "Saved", path: str | os.PathLike[str]) -> None:
+    """Write a model to a file, whole or not at all. Of a run's own files, it may replace only the model."""
+    from neuroevo.model import file
+
+    out = Path(path)
+    if out.resolve() != Folder(out.parent.resolve()).model:
+        _require_apart(out, str(out))
+    file.save(model, out)
+
+
+def export(model: Any, format: str, path: str | os.PathLike[str]) -> None:
+    """Write what is selected of a model or fitted estimator, once the result has been checked against it."""
+    from neuroevo.model.export import export
+
+    _require_apart(Path(path), str(path))
+    export(model, format, Path(path))
 
 
 def require_free(out: Path, model: Path, inputs: Iterable[Path] = ()) -> None:
@@ -16,13 +43,19 @@ def require_free(out: Path, model: Path, inputs: Iterable[Path] = ()) -> None:
         return
     if any(_reaches(out, path) for path in (Folder(model).model if model.is_dir() else model, *inputs)):
         raise InputError(f"--out {out} would overwrite what is being read. Name another file.")
+    _require_apart(out, f"--out {out}", model)
+
+
+def _require_apart(out: Path, name: str, *models: Path) -> None:
+    """Refuse a run's own files, and what is read by the runs of the `models` or by those near `out`."""
     places = (out.parent.resolve() / out.name, out.resolve())  # Either end of a link may lie in a run.
     for place in places:
         if (run := _run_around(place)) and _is_own(place, run):
-            raise InputError(f"--out {out} would overwrite a file of the run in {run.path}. Name another file.")
-    for run in filter(None, map(_run_around, (model.resolve(), *places)) if out.exists() else ()):
+            raise InputError(f"{name} would overwrite a file of the run in {run.path}. Name another file.")
+    nearby = (path for pattern in _NEARBY for folder in {out.parent, Path()} for path in folder.glob(pattern))
+    for run in filter(None, map(_run_around, chain(map(Path.resolve, models), places, nearby)) if out.exists() else ()):
         if any(_reaches(out, path) for path in _sources(run)):
-            raise InputError(f"--out {out} would overwrite what the run in {run.path} reads. Name another file.")
+            raise InputError(f"{name} would overwrite what the run in {run.path} reads. Name another file.")
 
 
 def _reaches(out: Path, path: Path) -> bool:

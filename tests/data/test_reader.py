@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from neuroevo.data.reader import read_table
+from neuroevo.data.units import Quantity
 from neuroevo.errors import InputError
 
 CLEAN = """\
@@ -197,3 +198,17 @@ def test_files_that_cannot_be_read(read, tmp_path, monkeypatch):
     monkeypatch.setattr("neuroevo.data.text_file._TRUSTED_BYTES", 5)
     with pytest.raises(InputError, match="holds more than"):
         read(CLEAN)
+
+
+def test_the_usual_size_of_a_column_is_not_that_of_one_phase_of_its_cycle():
+    assert Quantity.of(np.tile([1.0, 500.0], 7_500)) == ("", 1, 500)
+
+
+def test_numbers_are_noticed_among_words_that_alternate_with_them(column, caplog):
+    column(*[f"{i}.5" if i % 2 else f"w{i}" for i in range(150)], *["1.5"] * 9)
+    assert "is not a number, so the column is read as categories" in caplog.text
+
+
+def test_a_warning_does_not_print_a_whole_review(column, caplog):
+    column("good " * 500, "Good " * 500, "bad")
+    assert "spellings merged" in caplog.text and len(caplog.text) < 700
