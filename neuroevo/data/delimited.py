@@ -21,6 +21,7 @@ from neuroevo.errors import InputError
 logger = logging.getLogger(__name__)
 
 SAMPLE_CELLS = 20_000
+_HEAD_BYTES = 1 << 22  # Split into cells, the first lines of a very wide file would take 15 times as much.
 _FIRST_ROWS = 5  # These tell whether the first column holds values, among which a word cannot begin a row.
 SEPARATORS = ",;\t|"
 
@@ -61,7 +62,7 @@ def read_delimited(path: Path, request: Request) -> Sheet:
 
 def _find_layout(data: bytes, request: Request) -> Layout:
     """Return the layout whose header names the most expected columns, and then fits the most rows."""
-    head = [line.decode() for line in islice(io.BytesIO(data), HEAD_LINES)]
+    head = [line.decode() for line in io.BytesIO(data).readlines(_HEAD_BYTES)[:HEAD_LINES]]
     scored = []
     # Two are always tried, so that a lone column of decimal commas can stay whole.
     for separator in (mark for mark in SEPARATORS if mark in ",;" or any(mark in line for line in head)):

@@ -91,7 +91,7 @@ def lacks_header(sheet: Sheet, expect: Sequence[str]) -> bool:
     columns = [(name, cells) for name, cells in zip(sheet.header, below, strict=False) if name and name not in MISSING]
     recurring = {fold(name) for name, cells in columns if name in cells}
     named = {fold(name) for name in sheet.header}
-    if not sheet.header_line or all(fold(name) in named - recurring for name in expect):
+    if not sheet.header_line or (named - recurring).issuperset(map(fold, expect)):
         return False
     of_values = [name for name, cells in columns if 2 * sum(map(is_value, cells)) > len(cells)]
     counting = [int(name) for name in sheet.header if name.isdecimal() and len(name) < 9]

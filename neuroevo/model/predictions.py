@@ -84,7 +84,7 @@ def _predict_rows(
     model: Model, path: Path, keep: Sequence[str], explain: bool, options: dict[str, Any], check: Check
 ) -> pd.DataFrame:
     """Return the `keep` columns, `prediction`, `p_<class>` for each class and any reasons, in the file's order."""
-    inputs = model.columns or model.encoder.columns
+    inputs = dict.fromkeys(model.columns or model.encoder.columns)
     by_fold = {fold(name): name for name in inputs}
     kept = {name: name if name in model.encoder.kinds else by_fold.get(fold(name), name) for name in keep}
     file = read_file(
