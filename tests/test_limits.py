@@ -1,4 +1,4 @@
-"""Input past a limit is refused before it fills the memory."""
+"""Input past a limit is refused before it fills the memory, and input at a limit does not fill it."""
 
 import gzip
 import resource
@@ -6,6 +6,8 @@ import subprocess
 import sys
 import zipfile
 
+import numpy as np
+import pandas as pd
 import pytest
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="it caps the memory as Linux does")]
@@ -48,15 +50,49 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_it_is_refused_within_two_gigabytes(name, tmp_path):
-    write, command, message = CASES[name]
-    write(tmp_path / name)
-    done = subprocess.run(
-        [sys.executable, "-m", "neuroevo", *command.format(name).split()],
-        cwd=tmp_path,
+def capped(folder, command):
+    return subprocess.run(
+        [sys.executable, "-m", "neuroevo", *command.split()],
+        cwd=folder,
         capture_output=True,
         text=True,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30)),
     )
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_it_is_refused_within_two_gigabytes(name, tmp_path):
+    write, command, message = CASES[name]
+    write(tmp_path / name)
+    done = capped(tmp_path, command.format(name))
     assert (done.returncode, done.stderr.count("\n")) == (2, 1) and message in done.stderr, done.stderr
+
+
+def numbers(rows, columns):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(rows, columns)).round(2)).add_prefix("x")
+    return table.rename(columns={"x0": "y"})
+
+
+def levels(rows, columns):
+    codes = np.random.default_rng(0).permuted(np.tile(np.arange(rows) % 1000, (columns, 1)), axis=1)
+    return pd.DataFrame(np.char.add("c", codes.T.astype(str)))
+
+
+WITHIN = {
+    "classes": (lambda: numbers(30_000, 4).assign(y=levels(30_000, 1)[0]), ""),
+    "columns": (lambda: numbers(60, 10_000), ""),
+    "levels": (lambda: numbers(4_000, 1).join(levels(4_000, 30)), ""),
+    "a long cell": (lambda: numbers(100, 3).assign(note=['"' + "a" * 131_071, *["b"] * 99]), ""),
+    "the search": (lambda: numbers(500, 8), "--set search.hidden_layers=8 --set search.population=10000"),
+}
+
+
+@pytest.mark.parametrize("name", WITHIN)
+def test_it_is_learnt_and_predicted_within_two_gigabytes(name, tmp_path):
+    make, options = WITHIN[name]
+    (table := make()).to_csv(tmp_path / "t.csv", index=False)
+    fit = f"fit t.csv --target y --out run --set budget.work=1 --set workers=1 {options}"
+    table.head(2_000).to_csv(tmp_path / "new.csv", index=False)
+    for command in (fit, "predict run new.csv --out scored.csv"):
+        assert (done := capped(tmp_path, command)).returncode == 0, done.stderr[-1000:]
+    assert pd.read_csv(tmp_path / "scored.csv").prediction.count() == min(len(table), 2_000)
