@@ -19,6 +19,7 @@ MAX_WORDS = 50
 SAMPLE_ROWS = 10_000
 WORD = re.compile(r"\w\w+")
 DAY = 86_400
+_YEAR = 365 * DAY
 
 # Each takes seconds since 1970. Months count from 1, and weekdays from Monday as 0.
 DATE_PARTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
@@ -147,6 +148,8 @@ class Date:
         seconds = as_seconds(values)
         seconds = seconds[~np.isnan(seconds)]
         parts = {name: part(seconds) for name, part in DATE_PARTS.items()}
+        if np.ptp(seconds) < _YEAR:  # No month has come round again, so it would only stand in for a trend.
+            del parts["month"]
         return cls({name: Scale.fit(part) for name, part in parts.items() if name == "time" or np.ptp(part) > 0})
 
     def names(self, column: str) -> list[str]:

@@ -8,7 +8,7 @@ from neuroevo.data.target import Target
 
 SAMPLE_ROWS = 1_000
 FEWEST_ROWS = 30
-TOLERANCE = 0.01  # the error that a giveaway may leave, as a share of the error of guessing
+TOLERANCE, CLASS_TOLERANCE = 0.01, 0.08  # the error that a giveaway may leave, as a share of the error of guessing
 
 
 def giveaways(matrix: np.ndarray, encoder: Encoder, encoded_target: np.ndarray, target: Target) -> list[str]:
@@ -39,7 +39,7 @@ def giveaways(matrix: np.ndarray, encoder: Encoder, encoded_target: np.ndarray, 
         changes = ((np.diff(truth[order], axis=1) != 0) & comparable).sum(axis=1)
         errors = changes - np.where(encoder.levels, 0, np.count_nonzero(shares) - 1)  # a number must cross each class
         guessing = 1 - np.square(shares).sum()
-    found = (pairs >= len(rows) / 2) & (errors <= TOLERANCE * guessing * pairs)
+    found = (pairs >= len(rows) / 2) & (errors <= (TOLERANCE if regression else CLASS_TOLERANCE) * guessing * pairs)
     return list(dict.fromkeys(column for column, hit in zip(encoder.sources, found, strict=True) if hit))
 
 

@@ -32,10 +32,11 @@ _MOST_INPUTS_AT_ONCE = 1 << 22
 
 
 class Located(NamedTuple):
-    """Rows as the networks read them, and what each trend adds to their outputs."""
+    """Rows as the networks read them, and how far they lie past the edge of each trend."""
 
     rows: Rows
-    terms: np.ndarray
+    trends: Trends
+    excesses: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,8 +160,8 @@ class Model:
 
     def locate(self, matrix: np.ndarray, cells: np.ndarray | None = None, trends: Trends | None = None) -> Located:
         """Return rows that `encoder` has transformed as the networks read them."""
-        terms = (trends or self.trend).split(matrix := matrix.copy("F"))
-        return Located(self.grid.locate(self.encoder.clip(matrix), cells), terms)
+        excesses = (trends := trends or self.trend).split(matrix := matrix.copy("F"))
+        return Located(self.grid.locate(self.encoder.clip(matrix), cells), trends, excesses)
 
     def estimator(self, batch: int = 64) -> Callable[[Located], np.ndarray]:
         """Lay the selected networks out, and return `estimate` for rows from `locate`."""
@@ -169,12 +170,12 @@ class Model:
         layouts = [(Layout(genome, self.grid, batch), np.float64(weight)) for genome, weight in self.parts]
 
         def estimate(located: Located) -> np.ndarray:
-            numbers = np.arange(len(located.terms))
+            numbers = np.arange(len(located.excesses))
             outputs = np.zeros((len(numbers), self.networks[0].genome.widths[-1])) + self.offset
             for layout, weight in layouts:
                 outputs += weight * run(layout, located.rows, numbers)
             if self.target.problem == "regression":
-                output = outputs[:, 0] + located.terms.sum(axis=1)
+                output = located.trends.carry_on(outputs[:, 0], located.excesses)
                 return np.clip(self.target.mean + self.target.scale * output, *self.bounds)
             odds = np.pad(outputs, ((0, 0), (int(self.target.problem == "binary"), 0)))
             chances = expected(np.asfortranarray(odds), classes=True)  # In this order, sums over few classes are quick.

@@ -9,7 +9,7 @@ import numpy as np
 from neuroevo.data.features import CLIP, Scale
 from neuroevo.model.fitted import Model
 from neuroevo.model.policy import Policy
-from neuroevo.model.program import Curves, Feature, Layers, Program
+from neuroevo.model.program import Curves, Feature, Layers, Program, Trend
 from neuroevo.model.wiring import output_names
 
 LARGEST = 40
@@ -94,26 +94,32 @@ def _of_table(model: Model, target: str | None) -> Iterator[str]:
 def _of_regression(program: Program, name: str, total: str) -> Iterator[str]:
     target, (low, high) = program.model.target, program.model.bounds
     centre = _exact(target.mean + target.scale * program.offsets[0], target.scale)
-    gains = "".join(
-        f" + {target.scale * slope:.4g} * {excess}" for excess, _, slope in _excesses(program.trending, program)
-    )
-    yield f"{name} = {centre} + {target.scale:.4g} * ({total}){gains}".replace("+ -", "- ")
+    yield f"{name} = {centre} + {target.scale:.4g} * ({total})"
+    terms = []
+    for excess, _, trend in _excesses(program.trending, program):
+        sign = math.copysign(1, trend.limit - trend.edge)
+        slope, gain = sign * target.scale * trend.slope, sign * trend.gain
+        factor = f"({slope:.4g} + {gain:.4g} * ({name} {_less(target.mean, target.scale)}))" if gain else f"{slope:.4g}"
+        terms.append(f" + {factor} * {excess}")
+    if terms:
+        yield f"{name} = {name}{''.join(terms)}".replace("+ -", "- ")
     if math.isfinite(low):
         yield f"{name} = {low:g} + relu({name} {_less(low, target.scale)})" if low else f"{name} = relu({name})"
     if math.isfinite(high):
         yield f"{name} = {high:g} - relu({high:g} - {name})"
 
 
-def _excesses(features: list[Feature], program: Program) -> Iterator[tuple[str, str, float]]:
-    """Yield the name and the arithmetic of how far a value lies past the edge of each trend, and its factor."""
+def _excesses(features: list[Feature], program: Program) -> Iterator[tuple[str, str, Trend]]:
+    """Yield the name and the arithmetic of how far a value lies past the edge of each trend, and that trend."""
     for feature in features:
         number = program.trending.index(feature) + 1 if feature.trends else 0
-        for edge, limit, slope in feature.trends:
+        for trend in feature.trends:
+            edge, limit = trend[:2]
             name, spread = _named(feature), abs(limit - edge) / 100
             if limit > edge:
-                yield f"above{number}", f"relu({name} {_less(edge, spread)})", slope
+                yield f"above{number}", f"relu({name} {_less(edge, spread)})", trend
             else:
-                yield f"below{number}", f"relu({_exact(edge, spread)} - {name})", -slope
+                yield f"below{number}", f"relu({_exact(edge, spread)} - {name})", trend
 
 
 def _named(feature: Feature) -> str:

@@ -16,11 +16,13 @@ from neuroevo.network.surgery import heard_units, tidy
 
 
 class Trend(NamedTuple):
-    """Between `edge` and `limit`, in a column's own units, the output gains `slope` times the excess over `edge`."""
+    """Between `edge` and `limit`, in a column's own units, the output grows by the excess over `edge` times
+    `slope + gain * output`."""
 
     edge: float
     limit: float
     slope: float
+    gain: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,9 +101,11 @@ class Program:
         features = [
             feature for column, recipe in model.encoder.recipes.items() for feature in _features(column, recipe)
         ]
-        for index, edge, limit, slope in zip(*(array.tolist() for array in vars(model.trend).values()), strict=True):
+        for index, edge, limit, slope, gain in zip(
+            *(array.tolist() for array in vars(model.trend).values()), strict=True
+        ):
             centre, spread, _ = (feature := features[index]).scale or Scale(0, 1)
-            trend = Trend(centre + spread * edge, centre + spread * limit, slope / spread)
+            trend = Trend(centre + spread * edge, centre + spread * limit, slope / spread, gain / spread)
             features[index] = replace(feature, trends=(*feature.trends, trend))
         trending = [feature for feature in features if feature.trends]
         genomes = (tidy(genome.scaled(factor), model.grid) for genome, factor in model.parts if factor)

@@ -1,6 +1,6 @@
 """How a table's rows are divided for validation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -45,6 +45,8 @@ class Folding:
         if self.rolling:
             return rolling_folds(len(rows))
         units = len(rows) if self.groups is None else len(pd.unique(self.groups))
+        if units == 1 < len(rows):  # The test rows have taken the only other group.
+            return replace(self, groups=None)(rng)
         if self.validates_on_training_rows:
             return [(rows, rows)]
         most = _MOST_VALIDATION_OUTPUTS / self.outputs / len(rows) if self.outputs > 1 else 1

@@ -9,7 +9,7 @@ import pandas as pd
 from neuroevo.config import Search
 from neuroevo.data.columns import as_numbers
 from neuroevo.data.drift import Profile
-from neuroevo.data.extremes import bounds_of, tamed
+from neuroevo.data.extremes import bounds_of, outermost, tamed
 from neuroevo.data.target import Target
 from neuroevo.evolution.outcome import Outcome
 from neuroevo.model.fitted import Model
@@ -35,9 +35,7 @@ class PlainTable(Table):
             )
 
     def observe(self, matrix: np.ndarray, rows: Labelled) -> None:
-        self.profile = Profile.of(matrix, self.encoder)
-        self.examples, self._regression = self._sampled(matrix, rows, self.profile)
-        self.profile.forget_wild(matrix, self.encoder)
+        self.profile, self.examples, self._regression = self._examined(matrix, rows)
 
     def model_of(self, outcome: Outcome, *, final: bool) -> Model:
         model = replace(self.core_of(outcome), profile=self.profile)
@@ -45,26 +43,28 @@ class PlainTable(Table):
 
     def refit(self, model: Model, rows: Labelled) -> Model:
         rows = _without_wild_targets(rows)[0] if self._regression else rows
-        matrix = self.encoder.transform(rows.inputs)
-        profile = Profile.of(matrix, self.encoder)
-        model, regression = (
-            replace(super().refit(model, rows), profile=profile),
-            self._sampled(matrix, rows, profile)[1],
-        )
+        profile, _, regression = self._examined(self.encoder.transform(rows.inputs), rows)
+        model = replace(super().refit(model, rows), profile=profile)
         return regression.finished(model) if regression else model
 
-    def _sampled(self, matrix: np.ndarray, rows: Labelled, profile: Profile) -> tuple[Sample, Regression | None]:
+    def _examined(self, matrix: np.ndarray, rows: Labelled) -> tuple[Profile, Sample, Regression | None]:
+        """Make wild inputs missing, in place, and return what is kept of the rows."""
+        labels, is_regression = self.target.encode(rows.labels), self.target.problem == "regression"
+        profile = Profile.of(matrix, self.encoder, outermost(labels) if is_regression else np.arange(0))
         weights = np.ones(len(rows)) if rows.weights is None else rows.weights
-        sample = Sample.of(matrix, labels := self.target.encode(rows.labels), weights, self.seed)
-        if self.target.problem != "regression":
-            return sample, None
-        mean, bounds = float(np.average(labels, weights=weights)), bounds_of(as_numbers(rows.labels))
-        return sample, Regression(sample, mean, bounds, self.encoder, profile)
+        sample = Sample.of(profile.forget_wild(matrix, self.encoder), labels, weights, self.seed)
+        if not is_regression:
+            return profile, sample, None
+        mean, bounds = (
+            float(np.average(labels, weights=weights)),
+            bounds_of(as_numbers(rows.labels), is_line=sample.is_line()),
+        )
+        return profile, sample, Regression(sample, mean, bounds, self.encoder, profile.ranges)
 
 
 def _without_wild_targets(rows: Labelled) -> tuple[Labelled, pd.Series]:
     """Return the rows with wild targets pulled in, and those targets as they were."""
-    ordinary = tamed(values := as_numbers(rows.labels))
+    ordinary = tamed(values := as_numbers(rows.labels), rows.inputs)
     wild = rows.labels[ordinary != values]
     return replace(rows, labels=pd.Series(ordinary, rows.labels.index, name=rows.labels.name)) if len(
         wild

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 _MOST_CELLS, _MOST_ROWS, _FEWEST_ROWS = 10_000_000, 500_000, 200
+_ROWS_FOR_LINE, _EXACT = 1000, 1e-3
 
 
 class Sample(NamedTuple):
@@ -24,3 +25,11 @@ class Sample(NamedTuple):
 
     def first(self, count: int | None) -> Sample:
         return Sample(*(array[:count] for array in self))
+
+    def is_line(self) -> bool:
+        """Tell whether the standardised labels are, all but exactly, a linear function of the inputs."""
+        matrix, labels, _ = self.first(_ROWS_FOR_LINE)
+        if matrix.shape[1] > min(len(matrix) / 2, _ROWS_FOR_LINE / 10):
+            return False
+        design = np.column_stack([np.nan_to_num(matrix), np.ones(len(matrix))])
+        return bool(np.std(labels - design @ np.linalg.lstsq(design, labels)[0]) < _EXACT)

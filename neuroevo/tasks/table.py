@@ -69,7 +69,7 @@ class Labelled:
 
     def with_copies_grouped(self, target: Target) -> Labelled:
         """Return the rows in groups that keep the copies of a row together."""
-        if (copies := find_copies(self.inputs, target.encode(self.labels))) is None:
+        if (copies := find_copies(self.inputs, target.encode(self.labels), self.times)) is None:
             return self
         log.info(
             "%s rows are copies of others, and stay with them in every split.", f"{len(self) - len(set(copies)):,}"

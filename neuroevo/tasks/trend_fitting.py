@@ -5,6 +5,7 @@ squares, and where an input's partial residuals show a clear and steady slope to
 """
 
 import numpy as np
+from scipy.special import ndtr, stdtrit
 
 from neuroevo.model.trends import Trends
 from neuroevo.tasks.sample import Sample
@@ -15,6 +16,9 @@ _ROWS_FOR_KNOTS = 30
 _MOST_COLUMNS, _MOST_LEVELS = 300, 30
 _WINDOWS, _FEWEST_IN_WINDOW = (0.1, 0.25, 0.5, 1.0), 12
 """The shares of the rows, from one end, over which a slope is measured."""
+_FEWEST_ROWS = 6
+_LEVELLING = 0.5
+"""A slope that has fallen below this share of the whole range's has to be clear in the shortest window too."""
 _CLEAR, _AGREEING = 4.0, 3.0
 """In standard errors: how far from zero a slope is a trend, and within how much two slopes are the same."""
 _TWIN = 0.9
@@ -45,7 +49,7 @@ def fit_trends(
         rows = rows[:, np.argsort(rows[0], kind="stable")]
         for edge, side in ((low, -1), (high, 1)) if is_measurement[feature] else ():
             if slope := _steady_slope(rows[:, ::-side], inflation):
-                found.append((feature, edge, edge + side * _REACH * (high - low), slope))
+                found.append((feature, edge, edge + side * _REACH * (high - low), slope, 0.0))
     return Trends(*map(np.array, zip(*found, strict=True)))
 
 
@@ -96,14 +100,16 @@ def _steady_slope(rows: np.ndarray, inflation: float) -> float:
     `rows` are values, partial residuals and weights, from one end. A slope that holds for less than half of the rows
     may be a bump or a cycle. It goes on only as the half's does, and only if a line explains most of the half.
     """
-    if rows.shape[1] < _FEWEST_IN_WINDOW:
+    if rows.shape[1] < _FEWEST_ROWS:
         return 0.0
-    counts = np.maximum(np.multiply(_WINDOWS, rows.shape[1]).astype(int), _FEWEST_IN_WINDOW)
+    counts = np.maximum(np.multiply(_WINDOWS, rows.shape[1]).astype(int), min(_FEWEST_IN_WINDOW, rows.shape[1]))
     slopes, errors = np.array([_line(*rows[:, :count]) for count in counts]).T
     agrees = [(np.abs(slope - slopes[:w]) <= _AGREEING * errors[:w]).all() for w, slope in enumerate(slopes)]
     longest = [*agrees, False].index(False) - 1
     sureness, half = np.abs(slopes) / errors, _WINDOWS.index(0.5)
-    if sureness[longest] < _CLEAR * inflation**0.5:
+    is_clear = sureness > stdtrit(counts - 2, ndtr(_CLEAR)) * inflation**0.5
+    levels_off = 0 < slopes[longest] * slopes[-1] < _LEVELLING * slopes[-1] ** 2
+    if not is_clear[longest] or (levels_off and not is_clear[0]):
         return 0.0
     if longest >= half:
         return float(slopes[longest])

@@ -52,6 +52,7 @@ def test_rows_like_the_training_rows_pass_in_silence(warnings, rows):
         ("income", lambda v: v / 12, "other units"),
         ("change", lambda v: v / 100, "other units"),
         ("income", lambda v: v * np.nan, "missing"),
+        ("sparse", lambda v: v * np.nan, "missing"),
         ("ward", lambda v: v + "2", "unknown"),
         ("height", lambda v: v.mask(v.index == 7, 1500), "row 7, 'height' is 1500"),
     ],

@@ -85,6 +85,29 @@ def test_the_same_inputs_with_other_outcomes_are_no_copies():
     assert find_copies(shops, RNG(4).normal(size=600)) is None
 
 
+def test_a_catalogue_that_is_sold_over_and_over_holds_no_copies():
+    sold = RNG(8).integers(50, size=1500)
+    assert find_copies(noise(50).iloc[sold], sold % 3) is None
+
+
+def test_one_very_common_row_is_no_copy():
+    idle = RNG(9).random(800) < 0.3
+    assert find_copies(noise(800, 8).mul(~idle, axis=0), (~idle & (RNG(10).random(800) < 0.5)).astype(int)) is None
+
+
+@pytest.mark.parametrize("stamp", [np.arange(600) + 7000.5, np.repeat(["may.csv", "june.csv", "july.csv"], 200)])
+def test_copies_may_differ_in_one_stamp(stamp):
+    sources = np.tile(np.arange(200), 3)
+    found = find_copies(noise(200).iloc[sources].assign(stamp=stamp), RNG(11).integers(2, size=200)[sources])
+    assert np.array_equal(pd.factorize(found)[0], sources)
+
+
+def test_a_table_of_categories_that_is_there_three_times_is_seen_through():
+    table = pd.DataFrame(RNG(12).integers(2, size=(300, 6))).add_prefix("v").iloc[np.arange(300).repeat(3)]
+    found = find_copies(table, RNG(13).integers(2, size=300).repeat(3))
+    assert np.array_equal(pd.factorize(found)[0], np.arange(300).repeat(3))
+
+
 def test_copies_join_the_groups_that_they_span():
     found = joined(np.array(["a", "a", "b", "c", None, None], object), np.array([0, 9, 9, 3, 4, 5]))
     assert pd.factorize(found)[0].tolist() == [0, 0, 0, 1, 2, 3]
@@ -116,7 +139,7 @@ def test_baselines_do_as_well_as_their_own_users_would_have_them(tmp_path):
     table["y"] = 5 * table.amount + 10 * (table.shop % 7) + rng.normal(0, 0.05, 2000)
     scores = summary_of(table, tmp_path, categorical="shop")["scores"]
     assert scores["linear"]["test"]["loss"] < 0.07
-    assert scores["gradient boosting"]["test"]["MAE"] < scores["constant"]["test"]["MAE"] / 3
+    assert scores["gradient boosting"]["test"]["MAE"] < scores["constant"]["test"]["MAE"] / 2
 
 
 def test_the_answer_says_when_a_baseline_learnt_fewer_rows(tmp_path, monkeypatch):

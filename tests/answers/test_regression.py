@@ -2,6 +2,7 @@
 
 import importlib
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -91,13 +92,13 @@ def test_only_a_clear_bound_is_one(make, bounds):
 def test_no_value_lies_outside_its_bounds_and_few_are_tamed(values):
     low, high = bounds_of(values := np.array(values))
     assert low <= values.min() and values.max() <= high
-    assert np.count_nonzero(tamed(values) != values) <= 6
+    assert np.count_nonzero(tamed(values, pd.DataFrame()) != values) <= 6
 
 
 @pytest.mark.parametrize("spread", [0.5, 1.5, 2.5])
 def test_a_heavy_tail_is_not_taken_for_mistakes(spread):
     samples = RNG(6).lognormal(0, spread, (200, 500))
-    assert sum(not np.array_equal(tamed(sample), sample) for sample in samples) <= 1
+    assert sum(not np.array_equal(tamed(sample, pd.DataFrame()), sample) for sample in samples) <= 1
 
 
 def test_a_trend_goes_on_at_either_end_and_in_several_inputs(rents):
@@ -144,6 +145,7 @@ def test_one_wild_value_does_no_harm(column, value):
 def test_exports_have_the_offset_the_bounds_and_the_trends(rents, visits, format, tmp_path):
     writer = importlib.import_module(f"neuroevo.model.export.{FORMATS[format]}")
     odd = pd.DataFrame({"size": [np.nan, np.inf, 1e6, -50], "age": [200, 3, -np.inf, np.nan], "other": 0.5})
+    rents = replace(rents, trends=tuple(replace(trend, gains=trend.slopes / 20) for trend in rents.trends))
     for model, rows in ((rents, pd.concat([FAR, odd])), (visits[-1], 3 * visits[0][:50])):
         save(model.select("best"), tmp_path / "model.npz")
         program = Program.of(load(tmp_path / "model.npz"))
@@ -154,6 +156,7 @@ def test_exports_have_the_offset_the_bounds_and_the_trends(rents, visits, format
 
 def test_the_formula_has_them_too():
     model = fitted(*flats(), hidden_layers=0, search={"without": "curves"}).select("best")
+    model = replace(model, trends=tuple(replace(trend, gains=trend.slopes / 20) for trend in model.trends))
     rows = pd.concat([FAR, FAR.assign(age=300.0)], ignore_index=True)
     known = {**rows, "relu": lambda z: z.clip(lower=0), "soft": lambda z: z / np.sqrt(1 + (z / 4) ** 2)}
     exec("\n".join(line for line in formula(model, "y") if "(z)" not in line).replace("[", "").replace("]", ""), known)
@@ -169,3 +172,33 @@ def test_a_refitted_model_adds_up_over_all_rows_and_the_answer_names_a_wild_targ
     assert "88888.0 (line 19)" in result.summary["answer"][0]
     both = pd.concat([X, X.assign(size=X["size"] + 30)])
     assert result.model.predict(both).mean() == pytest.approx(y.mean() + 180, rel=0.005)
+
+
+@pytest.mark.parametrize("column", ["seats", "kind"])
+def test_large_rows_that_their_inputs_explain_are_learnt(column):
+    large = np.arange(200) < 3
+    seats = np.where(large, [700, 1100, 1600, *[0] * 197], RNG(11).integers(1, 40, 200))
+    X = pd.DataFrame({"seats": seats, "kind": np.where(large, "depot", "shop")})[[column]]
+    y = (50.0 * seats if column == "seats" else 80 + 3000 * large) + RNG(12).normal(0, 5, 200)
+    assert fitted(X, y).predict(X)[large] == pytest.approx(y[large], rel=0.15)
+
+
+def test_a_slope_grows_with_the_prediction_where_inputs_multiply():
+    X = pd.DataFrame({"rate": RNG(13).uniform(5, 60, 500), "hours": RNG(14).uniform(1, 8, 500)})
+    model, new = (
+        fitted(X, X.rate * X.hours + RNG(15).normal(0, 3, 500)),
+        pd.DataFrame({"rate": [10.0, 50], "hours": 16}),
+    )
+    assert model.predict(new) == pytest.approx([160, 800], abs=40)
+
+
+@pytest.mark.parametrize("values", [np.arange(1.0, 101), np.arange(200) % 6 + 1.0, np.arange(1.0, 9)])
+def test_an_exact_line_has_no_bound_at_its_end(values):
+    new = pd.DataFrame({"t": [2 * values.max()]})
+    assert fitted(pd.DataFrame({"t": values}), values).predict(new) == pytest.approx(new.t, rel=0.1)
+
+
+def test_a_year_of_months_does_not_fall_back_in_january():
+    months = pd.DataFrame({"month": pd.date_range("2022-01-01", periods=14, freq="MS").repeat(10)})
+    y = 100 + 20 * np.arange(14).repeat(10) + RNG(16).normal(0, 3, 140)
+    assert fitted(months[:120], y[:120]).predict(months[120:]) == pytest.approx(y[120:], rel=0.06)

@@ -23,7 +23,7 @@ def frame():
             "city": ["Oslo"] * 60 + ["Bern"] * 30 + ["Rome"] * 28 + ["Lima", None],
             "sex": ["f", "m"] * 60,
             "member": [True, False, False] * 40,
-            "joined": pd.date_range("2024-01-01", periods=ROWS),
+            "joined": pd.date_range("2024-01-01", periods=ROWS, freq="5D"),
             "review": [f"a {'fine' if i % 2 else 'poor'} stay in room{i}" for i in range(ROWS)],
             "planet": "Earth",
             "notes": None,

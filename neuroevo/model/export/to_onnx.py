@@ -56,8 +56,9 @@ def _table(program: Program) -> Graph:
     for some, layers in program.networks:
         total += _through(layers, _input_layer(some, knots, values, cells) if some else rows, rows).cast(float)
     if target.problem == "regression":
-        terms = (_term(trend, columns[feature.column]) for feature in program.trending for trend in feature.trends)
-        output = sum(terms, total.indexed("Squeeze", [1]))
+        output = total.indexed("Squeeze", [1])
+        trends = ((trend, columns[feature.column]) for feature in program.trending for trend in feature.trends)
+        output = sum((_excess(trend, column) * (output * trend.gain + trend.slope) for trend, column in trends), output)
         graph.output("prediction", (output * target.scale + target.mean).clip(*program.model.bounds))
         return graph
     chances = (graph.op("Concat", rows.cast(float), total, axis=1) if target.problem == "binary" else total).op(
@@ -93,11 +94,11 @@ def _feature(feature: Feature, column: Value) -> Value:
     return x.cast(f32).indexed("Unsqueeze", [1])
 
 
-def _term(trend: Trend, column: Value) -> Value:
-    """Return what a trend adds: nothing where the value is missing, or lies outside its span."""
+def _excess(trend: Trend, column: Value) -> Value:
+    """It is 0 where the value is missing, or lies outside the trend's span."""
     low, high = sorted((trend.edge, trend.limit))
     inside = column.op("Greater", low).op("And", column.op("Less", high))
-    return ((column - trend.edge) * trend.slope).unless(inside.op("Not"), 0)
+    return (column - trend.edge).unless(inside.op("Not"), 0)
 
 
 def _looked_up(texts: Value, table: dict[str, float], otherwise: float) -> Value:
