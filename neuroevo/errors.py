@@ -1,6 +1,6 @@
 """The errors that are not bugs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from importlib.util import find_spec
 
@@ -30,3 +30,8 @@ def require_extra(module: str, extra: str, purpose: str) -> None:
     """Raise an `InputError` that names the command to install with, unless the module is there."""
     if find_spec(module) is None:
         raise InputError(f"{purpose} needs {module}. Install the extra: pip install '.[{extra}]' in the project.")
+
+
+def listed(names: Sequence[str], most: int) -> str:
+    """Return the first few names, and how many more there are."""
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)

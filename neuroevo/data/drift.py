@@ -11,6 +11,7 @@ import pandas as pd
 from neuroevo.data.encoding import Encoder
 from neuroevo.data.extremes import WILD_INPUT_GAP, ordinary_range
 from neuroevo.data.features import Date, Number
+from neuroevo.errors import listed
 
 _SAMPLE_ROWS, _BLOCK_CELLS = 2000, 1 << 22
 _FEWEST_ROWS, _ROWS_FOR_QUARTILES = 8, 20
@@ -113,7 +114,4 @@ def _summary(matrix: np.ndarray, encoder: Encoder) -> tuple[np.ndarray, np.ndarr
 
 
 def _named(columns: np.ndarray) -> str:
-    names = list(dict.fromkeys(columns.tolist()))
-    return ", ".join(map(repr, names[:_MOST_NAMED])) + f" and {len(names) - _MOST_NAMED} more" * (
-        len(names) > _MOST_NAMED
-    )
+    return listed(list(map(repr, dict.fromkeys(columns.tolist()))), _MOST_NAMED)

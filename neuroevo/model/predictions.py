@@ -14,7 +14,7 @@ from neuroevo.data.columns import find_levels
 from neuroevo.data.conventions import Learnt
 from neuroevo.data.reader import read_file
 from neuroevo.data.values import fold
-from neuroevo.errors import InputError
+from neuroevo.errors import InputError, listed
 from neuroevo.model import influence
 from neuroevo.model.file import Saved
 from neuroevo.model.fitted import Model
@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 Check = Callable[[pd.DataFrame], None]
 
+_MOST_WARNINGS = 5
 _OF_A_CAMPAIGN = ("mailings", "attributes", "end", "repeats", "cost", "margin", "control", "max_letters")
 # What a spreadsheet would run as a formula. A number, or a sign by itself, is harmless.
 _FORMULA = re.compile(r"(?![+-][\d.,]*(?:[eE][+-]?\d+)?\Z)(?=\s*[=+\-@]|[\t\r])")
@@ -118,11 +119,15 @@ def _estimated(model: Model, estimates: np.ndarray) -> dict[str, Any]:
 
 
 def _warn_of_unknown_levels(model: Model, table: pd.DataFrame, path: Path) -> None:
-    for name, known in model.encoder.spellings.items():
-        if name in table and len(unknown := table[name][find_levels(table[name], known) == 0]):
-            first = f"{path}, line {unknown.index[0]}: {name!r} is {unknown.iloc[0]!r}"
-            rows = f"{len(unknown):,} of {len(table):,} rows"
-            log.warning("%s, which was rare or absent in training. Such levels, in %s, all count as one.", first, rows)
+    known = {name: levels for name, levels in model.encoder.spellings.items() if name in table}
+    found = (table[name][find_levels(table[name], levels) == 0] for name, levels in known.items())
+    columns = [unknown for unknown in found if len(unknown)]
+    for unknown in columns[:_MOST_WARNINGS]:
+        first = f"{path}, line {unknown.index[0]}: {unknown.name!r} is {unknown.iloc[0]!r}"
+        rows = f"{len(unknown):,} of {len(table):,} rows"
+        log.warning("%s, which was rare or absent in training. Such levels, in %s, all count as one.", first, rows)
+    if others := [repr(unknown.name) for unknown in columns[_MOST_WARNINGS:]]:
+        log.warning("There are such levels in %s too.", listed(others, _MOST_WARNINGS))
 
 
 def write_csv(table: pd.DataFrame, file: BinaryIO, separator: str = ",") -> None:

@@ -6,6 +6,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader
 from markupsafe import Markup
 
+from neuroevo.errors import listed
 from neuroevo.files import write_text
 from neuroevo.model.formula import LARGEST, formula
 from neuroevo.page.sections import Chart, charts
@@ -72,14 +73,4 @@ def _dropped(results: Results) -> Iterator[tuple[str, str]]:
     }
     for who, names in groups.items():
         if names:
-            yield (
-                who,
-                ", ".join(names[:_MOST_NAMED]) + f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED),
-            )
-
-
-def _command(summary: dict[str, Any]) -> str:
-    """A run that the clock ended repeats exactly when it is given the same work."""
-    timed = "search" in summary and summary.get("stopped_by") in (None, "time", "signal")
-    budget = f" --set budget.time=null --set budget.work={summary['search']['work']}" if timed else ""
-    return f"neuroevo run experiment.yaml --out ../again{budget}"
+            yield who, listed(names, _MOST_NAMED)

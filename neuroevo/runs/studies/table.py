@@ -8,7 +8,7 @@ import numpy as np
 
 from neuroevo.config import Experiment, TableTask
 from neuroevo.data.copies import find_copies
-from neuroevo.errors import InputError
+from neuroevo.errors import InputError, listed
 from neuroevo.model.fitted import Model
 from neuroevo.report.findings import Findings
 from neuroevo.runtime.folder import Folder
@@ -16,6 +16,8 @@ from neuroevo.runtime.workers import local_cores
 from neuroevo.tasks.plain_table import PlainTable
 from neuroevo.tasks.table import Labelled
 from neuroevo.tasks.table_file import read_dataset
+
+_MOST_NAMED = 100
 
 
 class TableStudy:
@@ -84,7 +86,7 @@ class TableStudy:
             problem = f"binary classification, positive class {target.spellings[target.positive]!r}"
         rows = f"{len(self.dataset.train):,} rows to learn from, {len(self.dataset.test or ()):,} to test on"
         columns = [
-            f"  {kind}: {', '.join(name for name, of in kinds.items() if of == kind)}"
+            f"  {kind}: {listed([name for name, of in kinds.items() if of == kind], _MOST_NAMED)}"
             for kind in dict.fromkeys(kinds.values())
         ]
         doubt = [f"  {target.doubt}"] if self.settings.problem == "auto" and target.doubt else []
