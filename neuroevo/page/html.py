@@ -74,3 +74,10 @@ def _dropped(results: Results) -> Iterator[tuple[str, str]]:
     for who, names in groups.items():
         if names:
             yield who, listed(names, _MOST_NAMED)
+
+
+def _command(summary: dict[str, Any]) -> str:
+    """A run that the clock ended repeats exactly when it is given the same work."""
+    timed = "search" in summary and summary.get("stopped_by") in (None, "time", "signal")
+    budget = f" --set budget.time=null --set budget.work={summary['search']['work']}" if timed else ""
+    return f"neuroevo run experiment.yaml --out ../again{budget}"
