@@ -14,7 +14,7 @@ from sklearn.datasets import make_moons
 
 from neuroevo.classic import BackpropNetwork, Hopfield, KohonenMap, Perceptron
 from neuroevo.plots import plot_u_matrix, save_plot
-from neuroevo.plots.style import BLUE, RED, legend, name, styled
+from neuroevo.report.style import BLUE, RED, legend, name, styled
 
 BITS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
 GATES = {"AND": [0, 0, 0, 1], "OR": [0, 1, 1, 1], "XOR": [0, 1, 1, 0]}

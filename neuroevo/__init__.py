@@ -7,10 +7,10 @@ if TYPE_CHECKING:
     from neuroevo.agents import evolve
     from neuroevo.errors import InputError
     from neuroevo.estimators import NeuroEvoClassifier, NeuroEvoRegressor
-    from neuroevo.model.file import load
     from neuroevo.network.agent import Agent
     from neuroevo.runs.destination import export, save
     from neuroevo.runs.launch import resume, run
+    from neuroevo.tasks.model_file import load
 
 __all__ = [
     "Agent",
@@ -33,7 +33,7 @@ _MODULE_OF = {
     "NeuroEvoRegressor": "estimators",
     "evolve": "agents",
     "export": "runs.destination",
-    "load": "model.file",
+    "load": "tasks.model_file",
     "resume": "runs.launch",
     "run": "runs.launch",
     "save": "runs.destination",

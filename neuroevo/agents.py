@@ -6,18 +6,20 @@ from typing import Any
 
 import pandas as pd
 
-from neuroevo import config
+from neuroevo.config.sections import Budget, Execution, Search
+from neuroevo.config.validation import validated
 from neuroevo.errors import InputError
 from neuroevo.evolution.history import History
-from neuroevo.model.policy import Policy
 from neuroevo.network.agent import Agent
-from neuroevo.report.episodes import TEST_EPISODES, Returns
-from neuroevo.report.intervals import Interval
-from neuroevo.runtime.loop import Clock, Loop
-from neuroevo.runtime.signals import deferred
-from neuroevo.runtime.workers import workers_for
-from neuroevo.tasks.arena import Arena
-from neuroevo.tasks.episodes import Fitness, Solved
+from neuroevo.parallel.signals import deferred
+from neuroevo.parallel.workers import workers_for
+from neuroevo.runs.loop import Clock, Loop
+from neuroevo.tasks.agent.assessment import TEST_EPISODES, Returns
+from neuroevo.tasks.agent.evaluator import Fitness, Solved
+from neuroevo.tasks.agent.model import Policy
+from neuroevo.tasks.agent.problem import Arena
+from neuroevo.tasks.agent.settings import Interface
+from neuroevo.tasks.intervals import Interval
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,11 +56,11 @@ class Interrupted(KeyboardInterrupt):
         self.result = result
 
 
-class _Arguments(config.Interface, config.Budget, config.Search, config.Execution):
+class _Arguments(Interface, Budget, Search, Execution):
     pass
 
 
-_SECTIONS: Any = config.Budget, config.Search
+_SECTIONS: Any = Budget, Search
 
 
 def evolve(
@@ -83,7 +85,7 @@ def evolve(
         raise InputError("evolve() takes functions: `fitness(network, rng)` and, if you like, `solved(network)`.")
     given = {"inputs": inputs, "outputs": outputs, "recurrent": recurrent, "noisy": noisy, "target": target}
     given |= {"evaluations": evaluations, "seed": seed, "workers": None if hasattr(workers, "submit") else workers}
-    arguments = config.validated(_Arguments, given | settings, "evolve()")
+    arguments = validated(_Arguments, given | settings, "evolve()")
     limit, tests = arguments.evaluations, TEST_EPISODES * arguments.noisy
     if limit:  # The last episodes come out of the budget.
         tests = min(tests, limit // 5 or limit - 1)

@@ -81,8 +81,8 @@ def resume(folder: RunFolder, overrides: Overrides = None) -> None:
 @command
 def status(folder: RunFolder) -> None:
     """Show how far a run has come, also while it runs."""
-    from neuroevo.console import show_status
-    from neuroevo.runtime.folder import Folder
+    from neuroevo.report.console import show_status
+    from neuroevo.runs.folder import Folder
 
     show_status(Folder.of_run(folder))
 
@@ -104,11 +104,11 @@ def predict(
     ] = None,
 ) -> None:
     """Write predictions, in the order of the rows; or a mailing list or forecast, from newer data."""
-    from neuroevo.console import messages
+    from neuroevo.data.writing import require_room, write_csv, writer_for
     from neuroevo.files import replacing
-    from neuroevo.model.output import require_room, writer_for
-    from neuroevo.model.predictions import files_named, predict_file, write_csv
+    from neuroevo.report.console import messages
     from neuroevo.runs.destination import require_free
+    from neuroevo.runs.predictions import files_named, predict_file
 
     if out:
         require_free(out, model, [data, *files_named(overrides or ())])
@@ -128,9 +128,9 @@ def predict(
 @command
 def report(folder: RunFolder) -> None:
     """Write report.html and plots/, also for a run that is under way or was stopped."""
-    from neuroevo.console import messages
+    from neuroevo.report.console import messages
+    from neuroevo.runs.folder import Folder
     from neuroevo.runs.reporting import report
-    from neuroevo.runtime.folder import Folder
 
     with messages():
         print(report(Folder.of_run(folder)).report)
@@ -144,8 +144,8 @@ def export(
     select: Select = None,
 ) -> None:
     """Write a model, with its preprocessing, as a file that runs without neuroevo."""
-    from neuroevo.console import messages
-    from neuroevo.model.export import export
+    from neuroevo.exporters import export
+    from neuroevo.report.console import messages
     from neuroevo.runs.destination import require_free
 
     require_free(out, model)
@@ -164,10 +164,10 @@ def replay(
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="By default, replay.gif in the run folder.")] = None,
 ) -> None:
     """Score an agent on fresh episodes, and film the first."""
-    from neuroevo.console import messages
+    from neuroevo.report.console import messages
     from neuroevo.runs.destination import require_free
+    from neuroevo.runs.folder import Folder
     from neuroevo.runs.replay import replay
-    from neuroevo.runtime.folder import Folder
 
     require_free(film := out or folder / "replay.gif", Folder.of_run(folder).path)
     if film.suffix.lower() not in (".gif", ""):
@@ -182,15 +182,15 @@ def _selection(text: str) -> str | int:
 
 
 def _selected(path: Path, select: str | None) -> Any:
-    from neuroevo.model.file import load
+    from neuroevo.tasks.model_file import load
 
     return load(path) if select is None else load(path).select(_selection(select))
 
 
 def _search(start: Callable[..., Any], *arguments: Any) -> None:
-    from neuroevo.console import messages, show_front, show_status
+    from neuroevo.report.console import messages, show_front, show_status
+    from neuroevo.runs.folder import Folder
     from neuroevo.runs.single import Run
-    from neuroevo.runtime.folder import Folder
 
     with messages() as watch:
         result = start(*arguments, watch=watch)

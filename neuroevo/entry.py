@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 
 from neuroevo.errors import InputError, RunError
-from neuroevo.runtime.streams import outlast_readers
+from neuroevo.parallel.streams import outlast_readers
 
 
 def run_program(app: Callable[[], object]) -> None:

@@ -13,7 +13,8 @@ from sklearn.utils import Tags, check_consistent_length, check_random_state, col
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from neuroevo import config
+from neuroevo.config.sections import Budget, Search
+from neuroevo.config.validation import Key, validated
 from neuroevo.data.columns import holds_text
 from neuroevo.data.frame_text import read_frame
 from neuroevo.data.frames import as_frame, as_series, is_frame, is_series
@@ -21,18 +22,18 @@ from neuroevo.data.target import Target
 from neuroevo.errors import InputError
 from neuroevo.evolution.history import History
 from neuroevo.evolution.state import State
-from neuroevo.model.fitted import Model
-from neuroevo.model.selection import Selection
 from neuroevo.network.warm_up import warm_up
-from neuroevo.report.findings import Findings
-from neuroevo.runtime.loop import Clock, Loop
-from neuroevo.runtime.signals import deferred
-from neuroevo.runtime.workers import start_workers, worker_count
-from neuroevo.tasks.plain_table import PlainTable
-from neuroevo.tasks.table import Labelled
-from neuroevo.tasks.weights import ClassWeight, Costs, checked_weights
+from neuroevo.parallel.signals import deferred
+from neuroevo.parallel.workers import start_workers, worker_count
+from neuroevo.runs.loop import Clock, Loop
+from neuroevo.tasks.findings import Findings
+from neuroevo.tasks.selection import Selection
+from neuroevo.tasks.table.model import Model
+from neuroevo.tasks.table.plain_problem import PlainTable
+from neuroevo.tasks.table.problem import Labelled
+from neuroevo.tasks.table.weights import ClassWeight, Costs, checked_weights
 
-_DEFAULTS = config.Search()
+_DEFAULTS = Search()
 _ARGUMENT_OF = {"time": "time_budget", "work": "work_budget"}
 
 
@@ -41,7 +42,7 @@ class _Progress:
     """What a warm start goes on from."""
 
     seed: int
-    settings: config.Search
+    settings: Search
     fingerprint: str
     seconds: float = 0.0
     state: State = field(default_factory=State)
@@ -124,7 +125,7 @@ class _NeuroEvo(BaseEstimator):
 
     def findings(self, X: Any = None, y: Any = None) -> tuple[dict[str, Any], pd.DataFrame, Findings]:
         """Return what `neuroevo.plots` draws: the search's summary and history, and the scores on any rows given."""
-        from neuroevo.report.tables import assess_networks
+        from neuroevo.tasks.table.assessment import assess_networks
 
         if X is None:
             return self._summary, self.history_, Findings(self.front_, {})
@@ -153,8 +154,8 @@ class _NeuroEvo(BaseEstimator):
         """A notebook shows a fitted estimator's front."""
         if not self.__sklearn_is_fitted__():
             return super()._repr_mimebundle_(**options)
-        from neuroevo.plots.search import plot_front
-        from neuroevo.plots.style import inline_svg
+        from neuroevo.report.search_plots import plot_front
+        from neuroevo.report.style import inline_svg
 
         return {"text/plain": repr(self), "text/html": inline_svg(plot_front(self)) + self.front_.to_html()}
 
@@ -173,14 +174,14 @@ class _NeuroEvo(BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _settings(self) -> tuple[config.Budget, config.Search]:
-        def where(key: config.Key) -> str:
+    def _settings(self) -> tuple[Budget, Search]:
+        def where(key: Key) -> str:
             return f"{type(self).__name__}({_ARGUMENT_OF.get(key[0], key[0]) if key else ''}=...)"
 
         budget = {"time": self.time_budget, "work": self.work_budget, "generations": self.generations}
         search = {"max_parameters": self.max_parameters, "hidden_layers": self.hidden_layers, "backprop": self.backprop}
         search |= self.search or {}
-        return config.validated(config.Budget, budget, where), config.validated(config.Search, search, where)
+        return validated(Budget, budget, where), validated(Search, search, where)
 
     def _seed(self) -> int:
         if isinstance(self.random_state, Integral):
@@ -196,7 +197,7 @@ class _NeuroEvo(BaseEstimator):
         count = int(self.n_jobs or 1)
         return count if count > 0 else max(1, worker_count(None) + 1 + count)
 
-    def _task(self, rows: Labelled, settings: config.Search, seed: int) -> PlainTable:
+    def _task(self, rows: Labelled, settings: Search, seed: int) -> PlainTable:
         named = [] if self.categorical is None else np.atleast_1d(np.array(self.categorical, object)).tolist()
         by_position = dict(enumerate(rows.inputs.columns))
         categorical = [str(by_position.get(name, name)) for name in named]

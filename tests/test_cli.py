@@ -8,8 +8,8 @@ import pytest
 from sklearn.metrics import log_loss
 
 from neuroevo import InputError, load, run
-from neuroevo.experiment_file import read_experiment
-from neuroevo.tasks.table_file import read_dataset
+from neuroevo.config.experiment_file import read_experiment
+from neuroevo.tasks.table.dataset import read_dataset
 
 SHORT = ("--set", "budget.work=0.5", "--set", "workers=1")
 

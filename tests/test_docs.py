@@ -10,9 +10,12 @@ import jsonschema
 import pytest
 from ruamel.yaml import YAML
 
-from neuroevo.config import TASKS, Experiment, Reading, Settings
-from neuroevo.experiment_file import read_experiment
+from neuroevo.config.experiment import Experiment
+from neuroevo.config.experiment_file import read_experiment
+from neuroevo.config.sections import Reading
+from neuroevo.config.values import Settings
 from neuroevo.runs.identity import data_files, file_of
+from neuroevo.tasks.kinds import TASKS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

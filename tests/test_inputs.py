@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import neuroevo
-from neuroevo.model.predictions import predict_file
+from neuroevo.runs.predictions import predict_file
 
 
 @pytest.fixture

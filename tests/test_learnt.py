@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from neuroevo import InputError, load, run
-from neuroevo.model.predictions import predict_file
+from neuroevo.runs.predictions import predict_file
 
 
 def trained(tmp_path, table, **task):

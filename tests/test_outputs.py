@@ -9,8 +9,8 @@ import pytest
 
 import neuroevo
 from neuroevo.cli import app
+from neuroevo.data.writing import writer_for
 from neuroevo.errors import InputError
-from neuroevo.model.output import writer_for
 
 IDS = ["0042", "=SUM(A1)", "#N/A", "12345678901234567890", "1e5", "@home", "tab\there"]
 
@@ -131,7 +131,7 @@ def test_python_may_replace_the_model_of_a_run_and_other_files(stored):
 
 
 def test_rows_that_no_sheet_holds_are_refused_before_they_are_predicted(stored, monkeypatch):
-    monkeypatch.setattr("neuroevo.model.output.SHEET_ROWS", len(IDS))
-    monkeypatch.delattr("neuroevo.model.fitted.Model.estimate")
+    monkeypatch.setattr("neuroevo.data.writing.SHEET_ROWS", len(IDS))
+    monkeypatch.delattr("neuroevo.tasks.table.model.Model.estimate")
     with pytest.raises(InputError, match="A sheet holds 6 rows"):
         command(*PREDICT, "--out", "scored.xlsx")

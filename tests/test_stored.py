@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from neuroevo import InputError, load, resume
-from neuroevo.model.predictions import predict_file
+from neuroevo.runs.folder import Folder
+from neuroevo.runs.predictions import predict_file
 from neuroevo.runs.reporting import report
-from neuroevo.runtime.folder import Folder
 
 # The file that each model was asked about. An agent was given a wave.
 ASKED = {

@@ -23,8 +23,8 @@ from tables import make_split
 
 from neuroevo import NeuroEvoClassifier, NeuroEvoRegressor, export, run
 from neuroevo.data.columns import spell
-from neuroevo.model.export import to_c, to_onnx, to_python
-from neuroevo.model.program import Program
+from neuroevo.exporters import to_c, to_onnx, to_python
+from neuroevo.exporters.program import Program
 from neuroevo.plots import Results
 
 

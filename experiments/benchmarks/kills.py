@@ -46,7 +46,7 @@ def kill_once(process: psutil.Popen, rng: random.Random, longest_wait: float) ->
 
 
 def main() -> None:
-    from neuroevo.experiment_file import read_experiment
+    from neuroevo.config.experiment_file import read_experiment
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("experiment", type=Path)

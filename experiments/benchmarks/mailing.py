@@ -19,9 +19,9 @@ import numpy as np
 import pandas as pd
 
 from neuroevo import run
-from neuroevo.data.gifts import GiftLog
-from neuroevo.data.periods import Window
-from neuroevo.data.rfm import features
+from neuroevo.tasks.targeting.gifts import GiftLog
+from neuroevo.tasks.targeting.periods import Window
+from neuroevo.tasks.targeting.rfm import features
 
 COMMON = {"kind": "targeting", "date": "date", "amount": "amount", "window": "3 months", "cost": 2.0}
 QUARTER = Window.parse(COMMON["window"])
@@ -30,9 +30,9 @@ QUARTER = Window.parse(COMMON["window"])
 def cdnow(data: Path, out: Path) -> None:
     from sklearn.metrics import roc_auc_score
 
-    from neuroevo.report.campaigns import earnings, with_major_donors
-    from neuroevo.report.classic_rules import baselines
-    from neuroevo.tasks.targeting import periods
+    from neuroevo.tasks.targeting.assessment import earnings, with_major_donors
+    from neuroevo.tasks.targeting.baselines import baselines
+    from neuroevo.tasks.targeting.problem import periods
 
     dates = {"train_as_of": date(1997, 9, 30), "test_as_of": date(1997, 12, 31)}
     gifts, rows = GiftLog.read(data, ("customer_id", "date", "amount")), []

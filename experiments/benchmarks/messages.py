@@ -14,13 +14,13 @@ import time
 import numpy as np
 import pandas as pd
 
+from neuroevo.config.experiment_file import read_experiment
 from neuroevo.evolution.search import Search
-from neuroevo.experiment_file import read_experiment
 from neuroevo.network.training import never
 from neuroevo.network.warm_up import warm_up
-from neuroevo.runtime.worker_process import limit_blas_threads
-from neuroevo.tasks.table import Table
-from neuroevo.tasks.table_file import read_dataset
+from neuroevo.parallel.worker_process import limit_blas_threads
+from neuroevo.tasks.table.dataset import read_dataset
+from neuroevo.tasks.table.problem import Table
 
 TASK_SECONDS, BYTES_PER_SECOND = 0.005, 125e6
 

@@ -17,9 +17,9 @@ import pandas as pd
 from statsmodels.tsa.exponential_smoothing.ets import ETSModel
 
 from neuroevo import run
-from neuroevo.data.series import Series
 from neuroevo.runs.single import Run
-from neuroevo.tasks.autoregression import Autoregression
+from neuroevo.tasks.forecast.autoregression import Autoregression
+from neuroevo.tasks.forecast.series import Series
 
 DATA = Path(__file__).parents[1] / "data"
 Figures = Iterator[tuple[str, float]]

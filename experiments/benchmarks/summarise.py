@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from neuroevo.plots.style import save_plot, styled
+from neuroevo.report.style import save_plot, styled
 
 LINES = {"neuroevo": "neuroevo", "neuroevo_random": "neuroevo, random search"}
 PEERS = {

@@ -22,8 +22,8 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
 
-from neuroevo.model.fitted import Model
 from neuroevo.network.warm_up import warm_up
+from neuroevo.tasks.table.model import Model
 
 COLUMNS = "table,contender,budget,seed,loss,error,size,cpu_seconds,hypervolume"
 LARGEST_SIZE = 100_000

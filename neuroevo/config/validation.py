@@ -6,9 +6,10 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from neuroevo.config.experiment import Experiment
-from neuroevo.config.tasks import TASKS, TableTask, kind_of
 from neuroevo.config.values import Settings, shown
 from neuroevo.errors import InputError, did_you_mean
+from neuroevo.tasks.kinds import TASKS, kind_of
+from neuroevo.tasks.table.settings import TableTask
 
 Key = tuple[str, ...]
 Section = TypeVar("Section", bound=Settings)

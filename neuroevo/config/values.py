@@ -132,3 +132,6 @@ class Settings(BaseModel):
     """A section of an experiment: immutable, with no unknown keys and no silent conversions."""
 
     model_config = ConfigDict(strict=True, frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+FileName = Annotated[File, must_be("a file name", as_path)]

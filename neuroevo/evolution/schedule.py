@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from neuroevo.config import Search
+from neuroevo.config.sections import Search
 from neuroevo.evolution.breeding import draw, found, start
 from neuroevo.evolution.jobs import Trial
 from neuroevo.evolution.methods import Way

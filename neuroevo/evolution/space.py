@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.random import Generator
 
-from neuroevo.config import Search
+from neuroevo.config.sections import Search
 from neuroevo.evolution.operators import MAX_WIDTH
 from neuroevo.network.compiled import Floats
 from neuroevo.network.genome import Genome, Training, new_genome

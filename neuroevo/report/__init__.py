@@ -1,1 +1,1 @@
-"""Scores, baselines and plots."""
+"""The page, the plots that all tasks share, and what the command line shows."""

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from neuroevo.report.findings import number
+from neuroevo.tasks.findings import number
 
 
 class Tabulation(NamedTuple):

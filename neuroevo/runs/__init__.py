@@ -1,1 +1,1 @@
-"""Running an experiment into a folder: one search, or a comparison of several."""
+"""Running an experiment: the loop, its budget, the folder, checkpoints and comparisons."""

@@ -7,15 +7,15 @@ from typing import Any
 
 import pandas as pd
 
-from neuroevo.config import Experiment
+from neuroevo.config.experiment import Experiment
+from neuroevo.config.experiment_file import combinations, dump_experiment
 from neuroevo.errors import InputError
-from neuroevo.experiment_file import combinations, dump_experiment
 from neuroevo.files import write_text, writing
+from neuroevo.runs.folder import Folder
 from neuroevo.runs.identity import starting_point, study_in
+from neuroevo.runs.journal import Watcher
 from neuroevo.runs.single import search_into
-from neuroevo.runs.studies import study_of
-from neuroevo.runtime.folder import Folder
-from neuroevo.runtime.journal import Watcher
+from neuroevo.tasks.kinds import study_of
 
 log = logging.getLogger(__name__)
 
@@ -56,8 +56,8 @@ def compare(experiment: Experiment, folder: Folder, client: Any, watch: Watcher)
             )
             summaries[key] = search_into(settings, folder.part(*key), client, watch, introduce=number == 1).summary
 
-        from neuroevo.report.comparison import report_comparison  # As for one run, these are imported last.
         from neuroevo.runs.reporting import report
+        from neuroevo.runs.verdicts import report_comparison
 
         table, summary = report_comparison(folder, summaries)
         report(folder)

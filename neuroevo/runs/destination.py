@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from neuroevo.errors import InputError
-from neuroevo.runtime.folder import Folder
+from neuroevo.runs.folder import Folder
 
 if TYPE_CHECKING:
-    from neuroevo.model.file import Saved
+    from neuroevo.tasks.model_file import Saved
 
 _NEARBY = ("*/experiment.yaml", "results/*/experiment.yaml")
 """A model in memory does not know its run, so runs are looked for here, from the working folder and from the file's."""
@@ -19,7 +19,7 @@ _NEARBY = ("*/experiment.yaml", "results/*/experiment.yaml")
 
 def save(model: "Saved", path: str | os.PathLike[str]) -> None:
     """Write a model to a file, whole or not at all. Of a run's own files, it may replace only the model."""
-    from neuroevo.model import file
+    from neuroevo.tasks import model_file as file
 
     out = Path(path)
     if out.resolve() != Folder(out.parent.resolve()).model:
@@ -29,7 +29,7 @@ def save(model: "Saved", path: str | os.PathLike[str]) -> None:
 
 def export(model: Any, format: str, path: str | os.PathLike[str]) -> None:
     """Write what is selected of a model or fitted estimator, once the result has been checked against it."""
-    from neuroevo.model.export import export
+    from neuroevo.exporters import export
 
     _require_apart(Path(path), str(path))
     export(model, format, Path(path))

@@ -8,15 +8,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
-from neuroevo.config import CustomTask, Experiment
+from neuroevo.config.experiment import Experiment
+from neuroevo.config.experiment_file import read_experiment
 from neuroevo.errors import InputError
 from neuroevo.evolution.state import State
-from neuroevo.experiment_file import read_experiment
 from neuroevo.files import replacing
-from neuroevo.model.file import load
-from neuroevo.runs.studies import Study, study_of
-from neuroevo.runtime.checkpoint import REVISION, Checkpoint, peek_checkpoint, read_checkpoint
-from neuroevo.runtime.folder import Folder
+from neuroevo.runs.checkpoint import REVISION, Checkpoint, peek_checkpoint, read_checkpoint
+from neuroevo.runs.folder import Folder
+from neuroevo.tasks.agent.settings import CustomTask
+from neuroevo.tasks.interface import Study
+from neuroevo.tasks.kinds import study_of
+from neuroevo.tasks.model_file import load
 
 log = logging.getLogger(__name__)
 

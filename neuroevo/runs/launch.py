@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from neuroevo.config import Experiment
-from neuroevo.experiment_file import build_experiment, read_experiment
+from neuroevo.config.experiment import Experiment
+from neuroevo.config.experiment_file import build_experiment, read_experiment
 from neuroevo.runs.comparison import Comparison, compare
+from neuroevo.runs.folder import Folder
 from neuroevo.runs.identity import data_files, experiment_in
+from neuroevo.runs.journal import Watcher
 from neuroevo.runs.single import Run, search_into
-from neuroevo.runtime.folder import Folder
-from neuroevo.runtime.journal import Watcher
 
 Location = str | os.PathLike[str]
 

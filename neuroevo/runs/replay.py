@@ -11,14 +11,14 @@ from PIL import Image
 from neuroevo.errors import InputError
 from neuroevo.evolution.agents.jobs import REPLAY
 from neuroevo.files import replacing
-from neuroevo.model.file import load
-from neuroevo.model.policy import Policy
-from neuroevo.model.selection import Selection
-from neuroevo.report.episodes import Returns
+from neuroevo.parallel.workers import workers_for
+from neuroevo.runs.folder import Folder
 from neuroevo.runs.identity import experiment_in
-from neuroevo.runs.studies.agent import prepare
-from neuroevo.runtime.folder import Folder
-from neuroevo.runtime.workers import workers_for
+from neuroevo.tasks.agent.assessment import Returns
+from neuroevo.tasks.agent.model import Policy
+from neuroevo.tasks.agent.task import prepare
+from neuroevo.tasks.model_file import load
+from neuroevo.tasks.selection import Selection
 
 log = logging.getLogger(__name__)
 

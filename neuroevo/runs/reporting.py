@@ -4,10 +4,10 @@ import logging
 from dataclasses import replace
 
 from neuroevo.errors import InputError
-from neuroevo.page.html import write_report
-from neuroevo.plots import Results
+from neuroevo.report.page import write_report
+from neuroevo.report.results import Results
+from neuroevo.runs.folder import Folder
 from neuroevo.runs.identity import experiment_in, study_in
-from neuroevo.runtime.folder import Folder
 
 log = logging.getLogger(__name__)
 

@@ -10,19 +10,19 @@ from typing import Any
 
 import pandas as pd
 
-from neuroevo.config import Experiment
-from neuroevo.experiment_file import dump_experiment
+from neuroevo.config.experiment import Experiment
+from neuroevo.config.experiment_file import dump_experiment
 from neuroevo.files import write_text
-from neuroevo.model.file import Saved, save
+from neuroevo.parallel.log import log_to, noting
+from neuroevo.parallel.signals import FROM_TERMINAL, deferred
+from neuroevo.parallel.workers import workers_for
+from neuroevo.runs.checkpoint import write_checkpoint
+from neuroevo.runs.folder import Folder
 from neuroevo.runs.identity import starting_point, study_in
-from neuroevo.runs.studies import Study
-from neuroevo.runtime.checkpoint import write_checkpoint
-from neuroevo.runtime.folder import Folder
-from neuroevo.runtime.journal import Journal, Watcher
-from neuroevo.runtime.log import log_to, noting
-from neuroevo.runtime.loop import Clock, Loop
-from neuroevo.runtime.signals import FROM_TERMINAL, deferred
-from neuroevo.runtime.workers import workers_for
+from neuroevo.runs.journal import Journal, Watcher
+from neuroevo.runs.loop import Clock, Loop
+from neuroevo.tasks.interface import Study
+from neuroevo.tasks.model_file import Saved, save
 
 log = logging.getLogger(__name__)
 

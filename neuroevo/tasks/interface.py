@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
-from neuroevo.config import Budget, Search
+from neuroevo.config.sections import Budget, Search
 from neuroevo.evolution.history import Record
 from neuroevo.evolution.progress import Progress
 from neuroevo.network.training import Stop
+from neuroevo.runs.folder import Folder
+from neuroevo.tasks.findings import Findings
 
 
 class Searcher(Protocol):
@@ -53,3 +55,21 @@ class Task(Protocol):
 
     def model(self, search: Any, stop: Stop | None) -> Any:
         """Return the best model so far. With `stop` it is the final one, which may take longer."""
+
+
+class Study(Protocol):
+    fingerprint: str
+    """A digest of the data or code, which must not change while a run lasts."""
+    introduction: list[str]
+    """What the task was taken for, in sentences."""
+    facts: dict[str, Any]
+    """What the summary says of the task. It includes the `metric`."""
+
+    @property
+    def task(self) -> Task: ...
+
+    def assess(self, model: Any, where: Any) -> Findings:
+        """Score a model on what the search never saw. `where` is as for `start_workers`."""
+
+    def deliver(self, model: Any, findings: Findings, folder: Folder) -> Any:
+        """Write what the user came for, once it has been scored, and return the model to keep."""

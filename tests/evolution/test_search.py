@@ -16,9 +16,9 @@ from neuroevo.evolution.stacking import stack
 from neuroevo.network.invariants import check_genome
 from neuroevo.network.loss import Truth
 from neuroevo.network.training import never
-from neuroevo.runtime.loop import Clock, Loop
-from neuroevo.runtime.workers import start_workers
-from neuroevo.tasks.table import Labelled, Table
+from neuroevo.parallel.workers import start_workers
+from neuroevo.runs.loop import Clock, Loop
+from neuroevo.tasks.table.problem import Labelled, Table
 
 
 def make_task(**settings):

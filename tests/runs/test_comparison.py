@@ -4,8 +4,8 @@ import pytest
 from scipy import stats
 
 from neuroevo import InputError, resume, run
-from neuroevo.experiment_file import combinations, dump_experiment, read_experiment
-from neuroevo.report.comparison import compare_losses, verdicts
+from neuroevo.config.experiment_file import combinations, dump_experiment, read_experiment
+from neuroevo.runs.verdicts import compare_losses, verdicts
 
 VARIANTS = """
 seeds: [0, 1]

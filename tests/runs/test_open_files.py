@@ -15,7 +15,7 @@ from processes import assert_same_run
 from neuroevo import resume, run
 from neuroevo.errors import WriteError
 from neuroevo.files import write_text
-from neuroevo.runtime.log import log_to
+from neuroevo.parallel.log import log_to
 
 
 @pytest.fixture
@@ -38,9 +38,9 @@ def held(monkeypatch):
 @pytest.fixture
 def hasty(monkeypatch):
     monkeypatch.setattr("neuroevo.files._PATIENCE_SECONDS", 0.05)
-    monkeypatch.setattr("neuroevo.runtime.journal._SAVE_SECONDS", (0, 0))
-    monkeypatch.setattr("neuroevo.runtime.journal._SUMMARY_SECONDS", 0)
-    monkeypatch.setattr("neuroevo.runtime.journal._WATCH_SECONDS", 0)
+    monkeypatch.setattr("neuroevo.runs.journal._SAVE_SECONDS", (0, 0))
+    monkeypatch.setattr("neuroevo.runs.journal._SUMMARY_SECONDS", 0)
+    monkeypatch.setattr("neuroevo.runs.journal._WATCH_SECONDS", 0)
 
 
 def test_a_reader_is_waited_for(held, tmp_path):
@@ -69,7 +69,7 @@ def test_a_file_that_is_held_to_the_end_is_named_and_the_run_resumes(held, hasty
 
 
 def test_a_log_that_is_watched_loses_no_line(held, tmp_path, monkeypatch):
-    monkeypatch.setattr("neuroevo.runtime.log._MAX_BYTES", 200)
+    monkeypatch.setattr("neuroevo.parallel.log._MAX_BYTES", 200)
     held.add("run.log")
     with log_to(tmp_path / "run.log"):
         for _ in range(10):

@@ -11,7 +11,7 @@ import pytest
 from processes import started, wait_for
 
 from neuroevo import load, run
-from neuroevo.runtime.folder import Folder
+from neuroevo.runs.folder import Folder
 
 pytestmark = pytest.mark.slow
 

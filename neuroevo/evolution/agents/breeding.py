@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.random import Generator
 
-from neuroevo.config import Search
+from neuroevo.config.sections import Search
 from neuroevo.evolution import operators
 from neuroevo.evolution.agents.jobs import Contender
 from neuroevo.evolution.agents.lineage import Lineage

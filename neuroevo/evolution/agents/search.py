@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from neuroevo.config import Search
+from neuroevo.config.sections import Search
 from neuroevo.errors import RunError
 from neuroevo.evolution.agents.audit import PROOF_EPISODES, ROUND, Audit, Purpose, challenge_goes_on, might_prove
 from neuroevo.evolution.agents.breeding import Breeder, Shape

@@ -1,0 +1,183 @@
+"""Export to ONNX, with one input for each column."""
+
+from collections.abc import Callable
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from neuroevo.data.columns import as_numbers, as_seconds, spell
+from neuroevo.data.features import DAY
+from neuroevo.errors import InputError
+from neuroevo.exporters.graph import Graph, Value
+from neuroevo.exporters.program import Curves, Feature, Layers, Program, Trend
+from neuroevo.tasks.agent.model import Policy
+
+RUNNER = "onnxruntime"
+f32 = np.float32
+
+_ACTIVATIONS: dict[str, Callable[[Value], Value]] = {
+    "identity": lambda x: x,
+    "relu": lambda x: x.op("Relu"),
+    "smooth_relu": lambda x: x * (x / (x * x + 2).op("Sqrt") + 1) * 0.5,
+    "tanh": lambda x: x.op("Tanh"),
+    "logistic": lambda x: x.op("Sigmoid"),
+}
+
+
+def write(subject: Program | Policy) -> bytes:
+    return (_agent(subject) if isinstance(subject, Policy) else _table(subject)).serialised()
+
+
+def run(content: bytes, subject: Program | Policy, inputs: Any) -> np.ndarray | None:
+    if find_spec("onnxruntime") is None:
+        return None
+    import onnxruntime
+
+    session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
+    if isinstance(subject, Policy):
+        return session.run(None, {"inputs": inputs.reshape(-1, inputs.shape[-1])})[0]
+    readers: dict[str, Any] = {"number": as_numbers, "date": as_seconds}
+    readers["text"] = lambda values: np.array(["" if pd.isna(value) else spell(value) for value in values], object)
+    feeds = {name: readers[kind](inputs[name]) for name, kind in subject.columns.items()}
+    return session.run(None, feeds or {"rows": np.zeros(len(inputs))})[-1]
+
+
+def _table(program: Program) -> Graph:
+    graph, target = Graph(kinds := program.columns or {"rows": "number"}), program.model.target
+    columns = {name: graph.input(name, object if kind == "text" else float) for name, kind in kinds.items()}
+    rows = graph.op("ConstantOfShape", next(iter(columns.values())).op("Shape"), dtype=f32).indexed("Unsqueeze", [1])
+    curves = [curve for some, _ in program.networks for curve in some]
+    knots = {f: np.unique(np.concatenate([c.knots for c in curves if c.feature is f])) for f in program.features}
+    read = [_located(_feature(feature, columns[feature.column]), feature, knots[feature]) for feature in knots]
+    values, cells = (graph.op("Concat", *parts, axis=1) for parts in zip(*read, strict=True)) if read else (rows, rows)
+    total = rows.cast(float) + program.offsets
+    for some, layers in program.networks:
+        total += _through(layers, _input_layer(some, knots, values, cells) if some else rows, rows).cast(float)
+    if target.problem == "regression":
+        output = total.indexed("Squeeze", [1])
+        trends = ((trend, columns[feature.column]) for feature in program.trending for trend in feature.trends)
+        output = sum((_excess(trend, column) * (output * trend.gain + trend.slope) for trend, column in trends), output)
+        graph.output("prediction", (output * target.scale + target.mean).clip(*program.model.bounds))
+        return graph
+    chances = (graph.op("Concat", rows.cast(float), total, axis=1) if target.problem == "binary" else total).op(
+        "Softmax"
+    )
+    chances = chances * (1 - program.model.doubt.sum()) + program.model.doubt
+    merits = chances if program.model.costs is None else chances @ -program.model.costs
+    labels = graph.constant(target.classes, target.classes.dtype)
+    graph.output("prediction", labels.indexed("Gather", merits.op("ArgMax", axis=1, keepdims=0)))
+    graph.output("probabilities", chances, len(target.classes))
+    return graph
+
+
+def _feature(feature: Feature, column: Value) -> Value:
+    """Return the feature as float32 of shape (rows, 1), NaN where it is missing."""
+    if column.dtype is object:
+        levels = {} if feature.kind == "word" else {level: float(i) for i, level in enumerate(feature.levels, 1)}
+        x = _looked_up(column, levels | {"": np.nan}, np.nan if feature.kind == "flag" else 0.0)
+        if feature.kind == "word":
+            pattern = rf"(?is)(.*[^\pL\pN_])?{feature.levels[0]}([^\pL\pN_].*)?"
+            x += column.op("RegexFullMatch", pattern=pattern).cast(f32)
+        x = (x - (feature.kind == "flag")).cast(float)
+    else:
+        x = _PARTS.get(feature.kind, lambda x: x)(column)
+    if feature.scale is not None:
+        z = (
+            ((x.clip(*feature.edges) - feature.scale.centre) / feature.scale.spread)
+            .clip(-1e6, 1e6)
+            .cast(f32)
+            .unless((x - x).op("IsNaN"), np.nan)
+        )
+        x = z / ((part := z / feature.scale.clip) * part + 1).op("Sqrt")
+    return x.cast(f32).indexed("Unsqueeze", [1])
+
+
+def _excess(trend: Trend, column: Value) -> Value:
+    """It is 0 where the value is missing, or lies outside the trend's span."""
+    low, high = sorted((trend.edge, trend.limit))
+    inside = column.op("Greater", low).op("And", column.op("Less", high))
+    return (column - trend.edge).unless(inside.op("Not"), 0)
+
+
+def _looked_up(texts: Value, table: dict[str, float], otherwise: float) -> Value:
+    entries = {"keys_strings": list(table), "values_floats": list(table.values()), "default_float": otherwise}
+    return texts.op("LabelEncoder", dtype=f32, domain="ai.onnx.ml", **entries)
+
+
+def _month(seconds: Value) -> Value:
+    """Days are counted within a cycle of 400 years, from a 1 March, so that leap days come last."""
+    day = (seconds // DAY + 719468) % 146097
+    year = (day - day // 1460 + day // 36524 - day // 146096) // 365
+    return (((day - year * 365 - year // 4 + year // 100) * 5 + 2) // 153 + 2) % 12 + 1
+
+
+_PARTS: dict[str, Callable[[Value], Value]] = {
+    "month": _month,
+    "weekday": lambda seconds: (seconds // DAY + 3) % 7,
+    "hour": lambda seconds: seconds // 3600 % 24,
+}
+
+
+def _located(x: Value, feature: Feature, knots: np.ndarray) -> tuple[Value, Value]:
+    """Return a feature with 0 for missing, and its cell: 0 if missing, else 1 plus its level or the knots up to it."""
+    missing, cell = x.op("IsNaN"), x
+    if feature.kind != "category":
+        cell = x.op("GreaterOrEqual", np.append(knots, np.inf)).cast(f32).indexed("ReduceSum", [1])
+    return x.unless(missing, 0), (cell + 1).unless(missing, 0).cast(np.int64)
+
+
+def _input_layer(curves: list[Curves], knots: dict[Feature, np.ndarray], values: Value, cells: Value) -> Value:
+    """All of a network's curves are looked up at once: from each cell to its stretch, and from there to its line."""
+    graph, width = values.graph, max(curve.units for curve in curves)
+    tables = [_stretches(curve, knots[curve.feature], width) for curve in curves]
+    firsts = np.cumsum([0, *(len(table[1]) for table in tables)])
+    stretch_of = np.concatenate([table[0] + first for table, first in zip(tables, firsts, strict=False)])
+    order = [list(knots).index(curve.feature) for curve in curves]
+    cell = cells.indexed("Gather", order, axis=1) + np.cumsum([0, *(len(table[0]) for table in tables[:-1])])
+    stretch = graph.constant(stretch_of, np.int32).indexed("Gather", cell)
+    start, per_width, height, rise = (
+        graph.constant(np.concatenate(parts), f32).indexed("Gather", stretch)
+        for parts in list(zip(*tables, strict=True))[1:]
+    )
+    x = values.indexed("Gather", order, axis=1).indexed("Unsqueeze", [2])
+    direct = np.outer([curve.direct for curve in curves], np.eye(width)[0])
+    units = height + ((x - start) * per_width).clip(0, 1) * rise + x * direct
+    kept = [index * width + unit for index, curve in enumerate(curves) for unit in range(curve.units)]
+    return units.indexed("Reshape", [-1, len(curves) * width]).indexed("Gather", kept, axis=1)
+
+
+def _stretches(curve: Curves, all_knots: np.ndarray, width: int) -> tuple[np.ndarray, ...]:
+    """Return each cell's stretch, and each stretch's start, inverse width, height and rise. The first is `missing`."""
+    padding = ((0, 0), (0, width - curve.units))
+    heights = np.pad(np.vstack([curve.missing, curve.values, np.zeros(curve.units)]), padding)
+    starts, per_widths, rises = np.zeros((len(heights), 1)), np.zeros((len(heights), 1)), np.zeros_like(heights)
+    if curve.feature.kind == "category":
+        return np.arange(len(heights)), starts, per_widths, heights, rises
+    if len(curve.knots):
+        starts[1:-2, 0], per_widths[1:-2, 0] = curve.knots[:-1], 1 / np.diff(curve.knots.astype(float))
+        rises[1:-2] = np.diff(heights[1:-1], axis=0)
+    stretch_of = np.maximum(np.searchsorted(curve.knots, np.append(-np.inf, all_knots), "right"), 1)
+    return np.append(0, stretch_of), starts, per_widths, heights, rises
+
+
+def _through(layers: Layers, inputs: Value, zeros: Value) -> Value:
+    units = [inputs]
+    for layer, (bias, activation) in enumerate(zip(layers.biases, (*layers.activations, "identity"), strict=True), 1):
+        products = [units[source] @ weights for source, weights in layers.into(layer).items()] or [zeros]
+        units.append(_ACTIVATIONS[activation](sum(products[1:], products[0]) + bias))
+    return units[-1]
+
+
+def _agent(policy: Policy) -> Graph:
+    player, graph = policy.networks[policy.row], Graph(["inputs"])
+    if player.genome.channels > 1:
+        raise InputError(
+            "This network has a memory, which ONNX would not keep between steps. Export it as python or c."
+        )
+    x = graph.input("inputs", float, len(player.scaling.gain))
+    x = ((x - player.scaling.centre) * player.scaling.gain).unless((x - x).op("IsNaN"), 0).cast(f32)
+    sums = _through(Layers.of(player.genome), x, x.indexed("ReduceSum", [1]) * 0).cast(float)
+    graph.output("outputs", sums / (sums * sums + 1).op("Sqrt"), player.genome.widths[-1])
+    return graph

@@ -1,0 +1,1 @@
+"""Evaluating jobs on local workers or on a Dask cluster."""

@@ -1,0 +1,102 @@
+"""The one search loop, and the budget that ends it."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from neuroevo.config.sections import Budget
+from neuroevo.errors import RunError
+from neuroevo.evolution.history import Record
+from neuroevo.evolution.outcome import MOST_POLISH, POLISH_SHARE
+from neuroevo.evolution.progress import Progress
+from neuroevo.network.training import Stop, never
+from neuroevo.parallel.workers import Workers
+from neuroevo.tasks.interface import Task
+
+
+@dataclass
+class Clock:
+    """Searching time, in total across resumes."""
+
+    before: float = 0.0
+    started: float = field(default_factory=time.monotonic)
+    stopped: float | None = None
+
+    def __call__(self) -> float:
+        return self.before + (self.stopped or time.monotonic()) - self.started
+
+    def stop(self) -> None:
+        self.stopped = time.monotonic()
+
+
+class Loop:
+    """A search on its way to the end of a budget, from its start or from `state`."""
+
+    def __init__(
+        self, task: Task, state: Progress | None, budget: Budget, clock: Clock, interrupted: Stop = never
+    ) -> None:
+        self.task, self.clock, self.interrupted = task, clock, interrupted
+        self.search, self.limits = task.search(state, budget), budget.limits()
+        self._seconds = self._searching_seconds = self.limits.get("time", math.inf)
+        if task.settings.backprop == "final":
+            self._searching_seconds -= min(POLISH_SHARE * self._seconds, MOST_POLISH)
+
+    def run(self, workers: Workers, after_result: Callable[[], object]) -> str:
+        """Search until a limit is reached, and return its name."""
+        for job in self.search.state.pending:
+            workers.submit(job, job.work)
+        while not (reason := self.reason_to_stop()):
+            for job in self.search.ask():
+                workers.submit(job, job.work)
+            if result := workers.next(self._cut):
+                self.search.tell(result)
+                after_result()
+        return reason
+
+    def reason_to_stop(self) -> str | None:
+        """Return the name of a limit that has been reached. None counts until there is a network to show."""
+        state = self.search.state
+        if not state.front:
+            if state.failures >= 2 * self.task.settings.population or (state.failures > 2 and self._is_over()):
+                raise RunError(f"All {state.failures} networks failed. The first failure:\n{state.first_failure}")
+            return None
+        if self.interrupted():
+            return "signal"
+        if self.task.has_reached(self.search, self.limits.get("target")):
+            return "target"
+        return next((name for name, share in self.spent().items() if share >= 1), None)
+
+    def spent(self) -> dict[str, float]:
+        """Return the share that has been used of each limit on effort."""
+        state = self.search.state
+        used = {
+            "time": self.clock() + self._seconds - self._searching_seconds if "time" in self.limits else 0,
+            "work": state.work,
+            "evaluations": state.evaluations,
+            "generations": state.generation,
+            "patience": state.generation - state.improved_in,
+        }
+        return {name: used[name] / limit for name, limit in self.limits.items() if name in used}
+
+    def model(self, *, final: bool = True) -> Any:
+        """Return the best model so far. The search can go on as if it had not been asked."""
+        return self.task.model(self.search, self.interrupted if final else None)
+
+    def record(self) -> Record:
+        """Return a row of the history."""
+        state = self.search.state
+        counts = {name: getattr(state, name) for name in ("generation", "evaluations", "failures", "work")}
+        return counts | {"seconds": round(self.clock(), 2)} | self.task.record(self.search)
+
+    def summary(self) -> dict[str, Any]:
+        """Return where the search stands, and what each operator has cost and brought."""
+        operators = {name: asdict(tally) for name, tally in self.search.state.tallies.items()}
+        return self.task.facts(self.search) | {"operators": operators, "search": self.record()}
+
+    def _cut(self) -> bool:
+        return bool(self.search.state.front) and self._is_over()
+
+    def _is_over(self) -> bool:
+        return self.clock() >= self._searching_seconds or self.interrupted()

@@ -1,1 +1,0 @@
-"""The loop, workers, run folder and log."""

@@ -1,0 +1,1 @@
+"""Evolving an agent for an environment or a fitness function."""

@@ -1,0 +1,92 @@
+"""The model of an agent: the fittest network of each size."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from neuroevo.errors import InputError
+from neuroevo.network.agent import Agent
+from neuroevo.network.genome import Genome
+from neuroevo.network.invariants import check_agent
+from neuroevo.network.scaling import Scaling
+from neuroevo.tasks.agent.spaces import Spaces
+from neuroevo.tasks.selection import Selection, selected_row
+
+
+@dataclass(frozen=True, eq=False)
+class Player:
+    """A row of the front, with the mean fitness that the search measured."""
+
+    genome: Genome
+    scaling: Scaling
+    fitness: float
+    standard_error: float
+    episodes: int
+
+
+@dataclass(frozen=True, eq=False)
+class Policy:
+    networks: tuple[Player, ...]
+    """The front, from small to large."""
+    spaces: Spaces | None = None
+    """Those of the environment, if it was evolved for one."""
+    selected: Selection = "best"
+
+    def select(self, selection: Selection) -> Policy:
+        """Return the model that acts with `"best"`, `"compact"` or a row of the front."""
+        policy = replace(self, selected=selection)
+        policy.row  # noqa: B018 - refuses a selection that does not exist
+        return policy
+
+    @cached_property
+    def front(self) -> pd.DataFrame:
+        """One row for each network, from small to large."""
+        return pd.DataFrame(
+            {
+                "size": player.genome.size,
+                "layers": player.genome.depth,
+                "units": "-".join(map(str, player.genome.hidden)),
+                "recurrent": player.genome.channels > 1,
+                "fitness": player.fitness,
+                "standard_error": player.standard_error,
+                "episodes": player.episodes,
+            }
+            for player in self.networks
+        ).rename_axis("row")
+
+    @property
+    def row(self) -> int:
+        best = self.networks[-1]
+        near = [player.fitness >= best.fitness - best.standard_error for player in self.networks]
+        return selected_row(self.selected, near) or 0
+
+    @property
+    def size(self) -> int:
+        return self.network.size
+
+    @cached_property
+    def network(self) -> Agent:
+        """The selected network, as a fitness function gets it."""
+        return Agent(self.networks[self.row].genome, self.networks[self.row].scaling)
+
+    def is_consistent(self) -> bool:
+        for player in self.networks:
+            check_agent(player.genome, player.scaling)
+        sizes = {(len(player.genome.inputs), player.genome.widths[-1]) for player in self.networks}
+        if self.spaces is not None:
+            sizes.add((self.spaces.inputs, self.spaces.outputs))
+        return len(sizes) == 1 and (self.spaces is None or self.spaces.is_consistent()) and self.row >= 0
+
+    def act(self, observation: Any) -> Any:
+        """Return the action for an observation of the environment."""
+        if self.spaces is None:
+            raise InputError("This model knows no environment. Call `model.network(x)`, as its fitness function does.")
+        return self.spaces.action(self.network(self.spaces.flatten(observation)))
+
+    def reset(self) -> None:
+        """Clear the network's memory, as at the start of an episode."""
+        self.network.reset()

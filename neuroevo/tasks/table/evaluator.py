@@ -1,0 +1,188 @@
+"""Learning from labelled rows: a proposal is trained fold by fold, for as long as it keeps up."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from zlib import crc32
+
+import numpy as np
+
+from neuroevo.config.sections import Search
+from neuroevo.evolution.exact import EXACT
+from neuroevo.evolution.fitters import FITTERS
+from neuroevo.evolution.jobs import Candidate, Job, Lecture, Result, Trial
+from neuroevo.evolution.racing import keeps_up
+from neuroevo.evolution.space import Space
+from neuroevo.network.backward import Targets
+from neuroevo.network.compiled import Floats, f32
+from neuroevo.network.cost import SETUP_WORK, predict_work
+from neuroevo.network.genome import Genome, reset
+from neuroevo.network.grid import Grid
+from neuroevo.network.loss import Truth, expected
+from neuroevo.network.surgery import tidy
+from neuroevo.network.training import Examples, Stop, predict
+from neuroevo.tasks.table.distillation import practice_count, practice_rows
+from neuroevo.tasks.table.folds import Fold, Folding
+
+log = logging.getLogger(__name__)
+
+_HEATS = (1, 2, 3, 5)
+"""The numbers of folds after which a network may be dropped."""
+_LARGEST_OUTPUT = 1e15
+_TRAINING_SAMPLE = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class _Split:
+    """One era's folds. Validation rows are kept in the order of their folds."""
+
+    folds: list[Fold]
+    ends: list[int]
+    truth: Truth
+    practice: dict[int, Examples]
+
+
+class Supervised:
+    """Encoded rows and their targets. It is sent to each worker once, and called with every job."""
+
+    def __init__(
+        self,
+        matrix: Floats,
+        grid: Grid,
+        targets: Targets,
+        split: Folding,
+        settings: Search,
+        seed: int,
+    ) -> None:
+        self.grid, self.targets, self._fold, self.seed = grid, targets, split, seed
+        self.rows = self.grid.locate(matrix)
+        self._splits: dict[int, _Split] = {}
+        first = self.split(0)
+        rows = len(trained := first.folds[0][0])
+        weights = np.bincount(targets.entry[trained], targets.weights[trained], len(targets.values))
+        outputs = Truth(targets.values, weights.astype(f32), targets.classes).constant()
+        constant_loss = first.truth.loss(np.tile(outputs, (first.ends[-1], 1)))
+        self.space = Space(settings, self.grid, outputs, constant_loss, rows, split.purpose)
+        self.folds = len(first.folds)
+        self.resplits = self.folds > 1 and settings.backprop is True and not split.rolling
+        self.practice_rows = practice_count(rows, grid.features, len(outputs))
+
+    def truth(self, era: int) -> Truth:
+        return self.split(era).truth
+
+    def fingerprint(self) -> str:
+        """Return a digest of the rows, their targets and their folds."""
+        arrays = (*self.rows, *self.targets[:3], *(held_out for _, held_out in self.split(0).folds))
+        return "".join(f"{crc32(np.ascontiguousarray(array).data):08x}" for array in arrays)
+
+    def __call__(self, job: Job, stop: Stop) -> Result | None:
+        """Return the job's result, or None if `stop` became true first."""
+        with np.errstate(all="ignore"):  # A network that overflows fails its trial.
+            return self._lecture(job, stop) if isinstance(job, Lecture) else self._trial(job, stop)
+
+    def _trial(self, job: Trial, stop: Stop) -> Result | None:
+        split, proposal, work = self.split(job.era), job.proposal, 0.0
+        fit, price = FITTERS[job.fitter]
+        genomes, outputs = [], split.truth.values[:0]
+        for fold, (_, held_out) in enumerate(split.folds):
+            rng = np.random.default_rng([self.seed, job.number, fold])
+            start = proposal.genomes[fold % len(proposal.genomes)]
+            start = start if proposal.inherits else reset(start, self.space.outputs, rng)
+            work += start.training.steps * price(start) + predict_work(start, len(held_out)) + SETUP_WORK
+            trained = fit(start, self._examples(job, fold), rng, stop)
+            if stop():
+                return None
+            if trained is not None:
+                genomes.append(tidy(trained, self.grid, self.space.settings.hidden_layers[0]))
+                outputs = np.vstack([outputs, predict(genomes[-1], self.grid, self.rows, held_out)])
+            if trained is None or not np.abs(outputs).max() < _LARGEST_OUTPUT:
+                log.debug("Trial %d (%s) diverged", job.number, proposal.operator)
+                return Result(work, failure="Training diverged.")
+            if job.race and len(genomes) in _HEATS and len(genomes) < self.folds:
+                truth = split.truth[: len(outputs)]
+                if not keeps_up(job.race, genomes, f32(truth.calibration(outputs)) * outputs, truth):
+                    return Result(work)
+        return Result(work, self._candidate(job, genomes, outputs))
+
+    def _candidate(self, job: Trial, genomes: list[Genome], outputs: Floats) -> Candidate:
+        split, proposal = self.split(job.era), job.proposal
+        # Where the rows are all that there is, networks that get each of them right differ only in their units.
+        certainty = split.truth.certainty(outputs) if self.space.purpose == "truth table" else None
+        calibration = certainty or split.truth.calibration(outputs)
+        outputs = f32(calibration) * outputs
+        spans = [slice(start, end) for start, end in pairwise([0, *split.ends])]
+        losses = np.array([split.truth[span].loss(outputs[span]) for span in spans])
+        # Folds differ in how hard they are, so each network is judged beside the best one's on its own fold.
+        shown = int(np.argmin(losses / (job.race.fold_losses[-1] + 1e-12))) if job.race else 0
+        trained = split.folds[shown][0]
+        sample = np.random.default_rng(self.seed).choice(trained, min(len(trained), _TRAINING_SAMPLE), replace=False)
+        fitted = f32(calibration) * predict(genomes[shown], self.grid, self.rows, sample)
+        units = sum(genomes[shown].hidden)
+        candidate = Candidate(
+            number=job.number,
+            era=job.era,
+            way=job.way,
+            operator=proposal.operator,
+            parent=proposal.parent,
+            genes=proposal.genes,
+            genomes=tuple(genomes),
+            shown=shown,
+            calibration=calibration,
+            outputs=outputs,
+            fold_losses=losses,
+            loss=EXACT * units / (1 + units) if certainty else split.truth.loss(outputs),
+            standard_error=EXACT if certainty else split.truth.standard_error(outputs),
+            training_loss=Truth.of(self.targets, sample).loss(fitted),
+        )
+        log.debug("Trial %d (%s): size %d, loss %.5g", job.number, proposal.operator, candidate.size, candidate.loss)
+        return candidate
+
+    def _lecture(self, job: Lecture, stop: Stop) -> Result | None:
+        """A fold's lesson comes from that fold's networks alone, which never trained on its validation rows."""
+        lesson = []
+        for fold in range(self.folds):
+            rows = self._practice(job.era, fold).rows
+            outputs = np.zeros((self.practice_rows, len(self.space.outputs)), f32)
+            for genomes, weight in zip(job.teachers, job.weights, strict=True):
+                if stop():
+                    return None
+                outputs += f32(weight) * predict(genomes[fold], self.grid, rows)
+            lesson.append(expected(outputs, self.targets.classes))
+        return Result(job.work, lesson=tuple(lesson))
+
+    def _examples(self, job: Trial, fold: int) -> Examples:
+        if job.lesson is None:
+            return Examples(self.grid, self.rows, self.targets, self.split(job.era).folds[fold][0])
+        practice = self._practice(job.era, fold)
+        return practice._replace(targets=practice.targets._replace(values=job.lesson[fold]))
+
+    def _practice(self, era: int, fold: int) -> Examples:
+        split = self.split(era)
+        if fold not in split.practice:
+            rng = np.random.default_rng([self.seed, era, fold, 1])
+            matrix, own = practice_rows(
+                partial(self.grid.restore, self.rows),
+                self.grid.is_category,
+                split.folds[fold][0],
+                self.practice_rows,
+                rng,
+            )
+            numbers = np.arange(len(own))
+            targets = self.targets._replace(entry=numbers, weights=self.targets.weights[own])
+            split.practice[fold] = Examples(self.grid, self.grid.locate(matrix), targets, numbers)
+        return split.practice[fold]
+
+    def split(self, era: int) -> _Split:
+        if (split := self._splits.get(era)) is None:
+            folds = self._fold(np.random.default_rng([self.seed, era, 0, 2]))
+            held_out = [rows for _, rows in folds]
+            ends = np.cumsum([len(rows) for rows in held_out]).tolist()
+            split = _Split(folds, ends, Truth.of(self.targets, np.concatenate(held_out)), {})
+            # Replaced in one step, since a cluster's worker may run jobs in several threads.
+            self._splits = {number: kept for number, kept in self._splits.items() if abs(number - era) == 1} | {
+                era: split
+            }
+        return split

@@ -1,0 +1,222 @@
+"""The fitted model: from a raw table to predictions."""
+
+from __future__ import annotations
+
+import logging
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from neuroevo.data.encoding import Encoder
+from neuroevo.data.target import Target
+from neuroevo.errors import InputError
+from neuroevo.network.genome import Genome
+from neuroevo.network.grid import Grid, Rows
+from neuroevo.network.layout import Layout, padded
+from neuroevo.network.loss import expected
+from neuroevo.network.training import run
+from neuroevo.tasks.selection import Selection, selected_row
+from neuroevo.tasks.table.drift import Profile
+from neuroevo.tasks.table.trends import Trends
+
+log = logging.getLogger(__name__)
+
+_MOST_ROWS_AT_ONCE, _MOST_OUTPUTS_AT_ONCE = 1 << 13, 1 << 20
+_MOST_INPUTS_AT_ONCE = 1 << 22
+"""The rows of a batch times the inputs of all the networks. Each takes 16 bytes."""
+
+
+class Located(NamedTuple):
+    """Rows as the networks read them, and how far they lie past the edge of each trend."""
+
+    rows: Rows
+    trends: Trends
+    excesses: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """A row of the front. Its losses are log loss or RMSE."""
+
+    genome: Genome
+    validation_loss: float
+    standard_error: float
+    training_loss: float
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """The best network of each size and an ensemble, with the preprocessing that they share."""
+
+    encoder: Encoder
+    target: Target
+    grid: Grid
+    networks: tuple[Network, ...]
+    """The front, from small to large."""
+    members: tuple[Genome, ...]
+    """The ensemble, whose outputs are summed with `weights`."""
+    weights: np.ndarray
+    validation_loss: float
+    """The ensemble's."""
+    selected: Selection = "ensemble"
+    reading: dict[str, Any] = field(default_factory=dict)
+    """The options that the training file was read with, which files to predict get too."""
+    costs: np.ndarray | None = None
+    """(true class, predicted class). Without them, the likeliest class is predicted."""
+    offsets: np.ndarray | None = None
+    """What to add to the outputs of each network, and last of the ensemble, so that totals come out right."""
+    bounds: tuple[float, float] = (-math.inf, math.inf)
+    """The least and the most that a regression predicts."""
+    trends: tuple[Trends, ...] = ()
+    """Those of each network of a regression, and last of the ensemble."""
+    doubts: np.ndarray | None = None
+    """For each network, and last the ensemble: what each class's probability gains in case its skill was luck."""
+    profile: Profile | None = None
+    """What the training rows were like."""
+
+    def select(self, selection: Selection) -> Model:
+        """Return the model that predicts with `"ensemble"`, `"best"`, `"compact"` or a row of the front."""
+        model = replace(self, selected=selection)
+        model.row  # noqa: B018 - refuses a selection that does not exist
+        return model
+
+    @cached_property
+    def front(self) -> pd.DataFrame:
+        """One row for each network, from small to large."""
+        return pd.DataFrame(
+            {
+                "size": network.genome.size,
+                "layers": network.genome.depth,
+                "units": "-".join(map(str, network.genome.hidden)),
+                "inputs": len({self._sources[feature] for feature in network.genome.inputs}),
+                "validation_loss": network.validation_loss,
+                "standard_error": network.standard_error,
+                "training_loss": network.training_loss,
+            }
+            for network in self.networks
+        ).rename_axis("row")
+
+    @property
+    def row(self) -> int | None:
+        """The selected row of the front, or None for the ensemble."""
+        best = self.networks[-1]
+        near = [network.validation_loss <= best.validation_loss + best.standard_error for network in self.networks]
+        return selected_row(self.selected, near, ensemble=None)
+
+    @property
+    def size(self) -> int:
+        """The number of fitted weights in what is selected."""
+        return sum(genome.size for genome, _ in self.parts)
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """The columns that what is selected reads."""
+        return list(dict.fromkeys(self._sources[feature] for feature in self.features.tolist()))
+
+    @property
+    def features(self) -> np.ndarray:
+        """The features that what is selected reads."""
+        return np.unique(np.concatenate([genome.inputs for genome, _ in self.parts]))
+
+    def predict(self, table: Any) -> np.ndarray:
+        """Return the class of least expected cost, or the expected amount for each row."""
+        return np.concatenate(list(map(self.decide, self.estimates(self.encode(self.read(table))))))
+
+    def predict_proba(self, table: Any) -> np.ndarray:
+        """Return the chance of each of `target.classes` for each row."""
+        if self.target.problem == "regression":
+            raise InputError("This model predicts an amount, so it has no probabilities. Use `predict`.")
+        return self.estimate(self.encode(self.read(table)))
+
+    def read(self, table: Any) -> pd.DataFrame:
+        """Return a user's pandas, polars or Arrow table as the same rows would come from a file."""
+        return self.encoder.read(table, self.columns, self.reading)
+
+    def encode(self, table: pd.DataFrame) -> np.ndarray:
+        """Transform the columns that are read, and warn of those that are unlike the training rows'."""
+        matrix = self.encoder.transform(table, self.columns)
+        for departure in self.profile.departures(matrix, self.encoder, table, self.columns) if self.profile else ():
+            log.warning("%s", departure)
+        return matrix
+
+    def estimate(self, matrix: np.ndarray) -> np.ndarray:
+        """Return the amounts, or the chances of the classes, for rows that `encoder` has transformed."""
+        return np.concatenate(list(self.estimates(matrix)))
+
+    def estimates(self, matrix: np.ndarray) -> Iterator[np.ndarray]:
+        """Yield what `estimate` returns, block by block."""
+        estimator, cells = self.estimator(), np.unique(np.concatenate([genome.cells for genome, _ in self.parts]))
+        return (estimator(self.locate(matrix[block], cells)) for block in self.blocks(len(matrix)))
+
+    def blocks(self, rows: int) -> list[slice]:
+        """Divide rows into at least one block, each small enough to be estimated at once."""
+        size = min(_MOST_ROWS_AT_ONCE, _MOST_OUTPUTS_AT_ONCE // max(len(self.target.classes), 1))
+        return [slice(start, start + size) for start in range(0, max(rows, 1), size)]
+
+    def locate(self, matrix: np.ndarray, cells: np.ndarray | None = None, trends: Trends | None = None) -> Located:
+        """Return rows that `encoder` has transformed as the networks read them."""
+        excesses = (trends := trends or self.trend).split(matrix := matrix.copy("F"))
+        return Located(self.grid.locate(self.encoder.clip(matrix), cells), trends, excesses)
+
+    def estimator(self, batch: int = 64) -> Callable[[Located], np.ndarray]:
+        """Lay the selected networks out, and return `estimate` for rows from `locate`."""
+        inputs = sum(len(genome.inputs) for genome, _ in self.parts)
+        batch = min(batch, padded(_MOST_INPUTS_AT_ONCE // max(inputs, 1), 4))
+        layouts = [(Layout(genome, self.grid, batch), np.float64(weight)) for genome, weight in self.parts]
+
+        def estimate(located: Located) -> np.ndarray:
+            numbers = np.arange(len(located.excesses))
+            outputs = np.zeros((len(numbers), self.networks[0].genome.widths[-1])) + self.offset
+            for layout, weight in layouts:
+                outputs += weight * run(layout, located.rows, numbers)
+            if self.target.problem == "regression":
+                output = located.trends.carry_on(outputs[:, 0], located.excesses)
+                return np.clip(self.target.mean + self.target.scale * output, *self.bounds)
+            odds = np.pad(outputs, ((0, 0), (int(self.target.problem == "binary"), 0)))
+            chances = expected(np.asfortranarray(odds), classes=True)  # In this order, sums over few classes are quick.
+            return (1 - doubt.sum()) * chances + doubt if (doubt := self.doubt).any() else chances
+
+        return estimate
+
+    def decide(self, estimates: np.ndarray) -> np.ndarray:
+        """Return the predictions that follow from `estimate`'s."""
+        return estimates if self.target.problem == "regression" else self.target.classes[self.choose(estimates)]
+
+    def choose(self, chances: np.ndarray) -> np.ndarray:
+        """Return the index of the class to predict for each row."""
+        return chances.argmax(axis=1) if self.costs is None else (chances @ self.costs).argmin(axis=1)
+
+    @property
+    def offset(self) -> np.ndarray | float:
+        return 0.0 if self.offsets is None else self.offsets[self._position]
+
+    @property
+    def trend(self) -> Trends:
+        return self.trends[self._position] if self.trends else Trends()
+
+    @property
+    def doubt(self) -> np.ndarray:
+        return np.zeros(len(self.target.classes)) if self.doubts is None else self.doubts[self._position]
+
+    @property
+    def parts(self) -> list[tuple[Genome, float]]:
+        """The selected networks, each with the factor on its outputs."""
+        if (row := self.row) is None:
+            return list(zip(self.members, self.weights, strict=True))
+        return [(self.networks[row].genome, 1.0)]
+
+    def _repr_html_(self) -> str:
+        return self.front.to_html()
+
+    @cached_property
+    def _position(self) -> int:
+        return -1 if self.row is None else self.row
+
+    @cached_property
+    def _sources(self) -> list[str]:
+        return self.encoder.sources

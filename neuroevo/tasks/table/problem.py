@@ -1,0 +1,266 @@
+"""The task of predicting one column of a table from the others."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from neuroevo.config.sections import Budget, Search
+from neuroevo.data.copies import find_copies, joined
+from neuroevo.data.encoding import Encoder
+from neuroevo.data.target import Target
+from neuroevo.errors import InputError
+from neuroevo.evolution.fitters import FITTERS
+from neuroevo.evolution.history import Record, shapes
+from neuroevo.evolution.jobs import Candidate
+from neuroevo.evolution.outcome import Outcome, outcome
+from neuroevo.evolution.search import Search as TableSearch
+from neuroevo.network.backward import Targets
+from neuroevo.network.compiled import Floats, f32
+from neuroevo.network.genome import ABSENT, Genome, live
+from neuroevo.network.grid import Grid
+from neuroevo.network.loss import Truth
+from neuroevo.network.training import Examples, Stop, never
+from neuroevo.network.warm_up import warm_up
+from neuroevo.tasks.table.doubt import UNVALIDATED, doubt
+from neuroevo.tasks.table.evaluator import Supervised
+from neuroevo.tasks.table.folds import LARGE, Folding
+from neuroevo.tasks.table.leaks import giveaways
+from neuroevo.tasks.table.model import Model, Network
+from neuroevo.tasks.table.weights import ClassWeight, Costs, class_weights, cost_matrix
+
+log = logging.getLogger(__name__)
+
+_SAMPLE_ROWS = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """Raw rows with their targets, and what else is known of each."""
+
+    inputs: pd.DataFrame
+    labels: pd.Series
+    weights: np.ndarray | None = None
+    groups: np.ndarray | None = None
+    times: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, rows: np.ndarray) -> Labelled:
+        extras = (None if column is None else column[rows] for column in (self.weights, self.groups, self.times))
+        return Labelled(self.inputs.iloc[rows], self.labels.iloc[rows], *extras)
+
+    def __add__(self, other: Labelled) -> Labelled:
+        """Return both sets of rows, with their weights alone."""
+        inputs, labels = pd.concat([self.inputs, other.inputs]), pd.concat([self.labels, other.labels])
+        return Labelled(
+            inputs,
+            labels,
+            None if self.weights is None or other.weights is None else np.append(self.weights, other.weights),
+        )
+
+    def with_copies_grouped(self, target: Target) -> Labelled:
+        """Return the rows in groups that keep the copies of a row together."""
+        if (copies := find_copies(self.inputs, target.encode(self.labels), self.times)) is None:
+            return self
+        log.info(
+            "%s rows are copies of others, and stay with them in every split.", f"{len(self) - len(set(copies)):,}"
+        )
+        return replace(self, groups=copies if self.groups is None else joined(self.groups, copies))
+
+    def weighty(self) -> Labelled:
+        """Return the rows whose weight is not zero."""
+        if self.weights is not None and not self.weights.any():
+            raise InputError("All weights are zero. Give some rows a weight above zero.")
+        return self if self.weights is None or self.weights.all() else self[np.flatnonzero(self.weights)]
+
+
+class Table:
+    """Training rows made ready for a search, and the way from its outcome to a model."""
+
+    limit = None
+
+    def __init__(
+        self,
+        rows: Labelled,
+        target: Target,
+        settings: Search,
+        seed: int,
+        *,
+        categorical: Sequence[str] = (),
+        class_weight: ClassWeight = None,
+        costs: Costs = None,
+        validation: float | None = None,
+        rolling: bool = False,
+        reading: dict[str, Any] | None = None,
+        earlier: Model | None = None,
+    ) -> None:
+        """`earlier` is a model whose encoding is kept, so that a search that was begun with it can go on."""
+        self.target = target = earlier.target if earlier else target
+        self.settings, self.seed, self.reading = settings, seed, reading or {}
+        self.metric = "RMSE" if target.problem == "regression" else "log loss"
+        labels = target.encode(rows.labels)
+        self.encoder = earlier.encoder if earlier else Encoder.fit(rows.inputs, categorical=categorical, labels=labels)
+        if rolling:  # A prediction is fed back as an input, and a bend between the two would compound.
+            self.encoder = self.encoder.unclipped()
+        matrix = self.encoder.transform(rows.inputs)
+        self.observe(matrix, rows)
+        self.encoder.clip(matrix)
+        self.notes: list[str] = []
+        """What a reader has to know before trusting a score, in sentences. An answer begins with them."""
+        for column in () if rolling else giveaways(matrix, self.encoder, labels, target):
+            self.note(
+                f"Suspected leak: the column {column!r} gives the target away. Unless it is known when you predict, "
+                "the scores are too good to be true: leave it out."
+            )
+        self.sample = rows.inputs.iloc[np.sort(np.random.default_rng(0).permutation(len(rows))[:_SAMPLE_ROWS])]
+        self.row_weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+        weights = class_weights(class_weight, target, labels)
+        self.costs, self._weighs_classes = cost_matrix(costs, target, weights), weights is not None
+        # A class has to keep some weight, or nothing could be said of its chance.
+        self._class_weights = np.ones(len(target.classes)) if weights is None else weights.clip(1e-3 * weights.max())
+        if validation is None and settings.backprop is not True and 100 <= len(rows) < LARGE:
+            validation = 0.2  # Without gradients, every fold is dear.
+        outputs = len(target.classes) if target.problem == "multiclass" and not earlier else 1
+        self._folding = folding = Folding(labels, rows.groups, rows.times, validation, rolling, outputs)
+        grid = earlier.grid if earlier else Grid.fit(matrix, self.encoder.levels)
+        self.problem = Supervised(matrix, grid, self._targets(labels, rows.weights), folding, settings, seed)
+
+    def observe(self, matrix: np.ndarray, rows: Labelled) -> None:
+        """A task that is built on a table sees the encoded rows here, and may mend them, before they are clipped."""
+
+    def note(self, sentence: str) -> None:
+        log.warning("%s", sentence)
+        self.notes.append(sentence)
+
+    def reported(self, loss: float) -> float:
+        """Return a loss of the search as users read it: log loss, or RMSE in the target's units."""
+        return self.target.scale * loss**0.5 if self.target.problem == "regression" else loss
+
+    def compile(self) -> None:
+        warm_up()
+
+    def search(self, state: Any, budget: Budget) -> TableSearch:
+        return TableSearch(self.problem, self.seed, state)
+
+    def has_reached(self, search: TableSearch, target: float | None) -> bool:
+        return target is not None and self.reported(search.state.lowest_loss) <= target
+
+    def record(self, search: TableSearch) -> Record:
+        state, best = search.state, search.state.front[-1]
+        ensemble = state.era.ensemble if state.era.ensemble.members else state.retired[-1]
+        return {
+            "era": state.era.number,
+            "ensemble_loss": self.reported(ensemble.loss),
+            "best_loss": self.reported(best.loss),
+            "best_training_loss": self.reported(best.training_loss),
+        } | shapes(best.network, [candidate.network for candidate in state.era.population or state.front])
+
+    def facts(self, search: TableSearch) -> dict[str, Any]:
+        return {"trail": [[work, *map(self.reported, losses)] for work, *losses in search.state.trail]}
+
+    def model(self, search: TableSearch, stop: Stop | None) -> Any:
+        polishes = stop is not None and self.settings.backprop == "final"
+        polish = partial(self.problem, stop=stop or never) if polishes else None
+        return self.model_of(outcome(search, polish), final=stop is not None and not stop())
+
+    def model_of(self, outcome: Outcome, *, final: bool) -> Any:
+        """A task that is built on a table wraps the model here."""
+        return self.core_of(outcome)
+
+    def core_of(self, outcome: Outcome) -> Model:
+        return Model(
+            self.encoder,
+            self.target,
+            self.problem.grid,
+            tuple(map(self._network, outcome.front)),
+            tuple(outcome.members),
+            outcome.weights,
+            self.reported(outcome.loss),
+            selected="best" if self.settings.max_parameters else "ensemble",
+            reading=self.reading,
+            costs=self.costs,
+            offsets=self._offsets(outcome) if self._weighs_classes else None,
+            doubts=self._doubts(outcome),
+        )
+
+    def refit(self, model: Model, rows: Labelled) -> Model:
+        """Return the model after a little more training on all of `rows`. No network grows."""
+        matrix, labels = self.encoder.clip(self.encoder.transform(rows.inputs)), self.target.encode(rows.labels)
+        examples = Examples(
+            model.grid, model.grid.locate(matrix), self._targets(labels, rows.weights), np.arange(len(labels))
+        )
+        rng, fit = np.random.default_rng(self.seed), FITTERS["backprop" if self.settings.backprop else "cma"].fit
+
+        def retrain(genome: Genome) -> Genome:
+            fixed = genome.with_arrays([np.where(live(array), array, ABSENT) for array in genome.arrays])
+            steps, rate = genome.training.steps // 4 + 1, genome.training.rate / 4
+            return fit(fixed.trained_with(steps=steps, rate=rate), examples, rng, never) or genome
+
+        networks = tuple(replace(network, genome=retrain(network.genome)) for network in model.networks)
+        return replace(model, networks=networks, members=tuple(map(retrain, model.members)))
+
+    def _offsets(self, outcome: Outcome) -> np.ndarray:
+        """Fit, on the validation rows, the shifts of the log odds that make each class as common as it really is."""
+        offsets = []
+        for rows, truth, outputs in self._validations(outcome):
+            offsets.append(replace(truth, weights=self.row_weights[rows].astype(f32)).offsets(outputs))
+        return np.array(offsets)
+
+    def _doubts(self, outcome: Outcome) -> np.ndarray | None:
+        """Return, for each network and the ensemble, the classes' shares times the chance that its skill is luck."""
+        if self.target.problem == "regression" or self._folding.purpose == "truth table":
+            return None
+        groups = None if self._folding.groups is None else pd.factorize(self._folding.groups, use_na_sentinel=False)[0]
+        doubts = []
+        for rows, truth, outputs in self._validations(outcome):
+            gains = truth.row_losses(np.broadcast_to(truth.constant(), outputs.shape)) - truth.row_losses(outputs)
+            luck = doubt(gains, truth.weights, None if groups is None else groups[rows], outcome.tries)
+            doubts.append(UNVALIDATED if self._folding.validates_on_training_rows else luck)
+        counts = np.bincount(self._folding.strata, _unit_mean(self.row_weights), len(self.target.classes)) + 0.5
+        return np.outer(doubts, counts / counts.sum())
+
+    def _validations(self, outcome: Outcome) -> Iterator[tuple[np.ndarray, Truth, Floats]]:
+        """Yield the validation rows, their truth and the outputs for them, of each network and then the ensemble."""
+        for era, outputs in [*((candidate.era, candidate.outputs) for candidate in outcome.front), outcome.validated]:
+            rows = np.concatenate([held_out for _, held_out in self.problem.split(era).folds])
+            yield rows, self.problem.truth(era), outputs
+
+    def _network(self, candidate: Candidate) -> Network:
+        loss = self.reported(candidate.loss)
+        error = self.reported(candidate.loss + candidate.standard_error) - loss
+        return Network(
+            candidate.network.scaled(candidate.calibration), loss, error, self.reported(candidate.training_loss)
+        )
+
+    def _targets(self, labels: np.ndarray, row_weights: np.ndarray | None) -> Targets:
+        weights = np.ones(len(labels)) if row_weights is None else row_weights
+        if self.target.problem == "regression":
+            return Targets(labels[:, None].copy(), np.arange(len(labels)), _unit_mean(weights), classes=False)
+        certain = np.eye(len(self.target.classes), dtype=f32)[:, int(self.target.problem == "binary") :].copy()
+        return Targets(certain, labels.astype(np.intp), _unit_mean(weights * self._class_weights[labels]), classes=True)
+
+
+def _unit_mean(weights: np.ndarray) -> Floats:
+    return (weights / weights.mean()).astype(f32)
+
+
+def fingerprint(*parts: Labelled) -> str:
+    """Return a digest of rows, which does not depend on how their file was saved."""
+    digest = sha256()
+    for rows in parts:
+        digest.update(repr(list(rows.inputs)).encode())
+        extras = (pd.Series(extra) for extra in (rows.weights, rows.groups, rows.times) if extra is not None)
+        for column in (*(column for _, column in rows.inputs.items()), rows.labels, *extras):
+            if column.dtype.kind in "biufM":  # Their widths and units vary with the version of pandas.
+                column = column.dt.as_unit("us") if column.dtype.kind == "M" else column.astype(float)
+            digest.update(pd.util.hash_pandas_object(column, index=False).to_numpy().tobytes())
+    return digest.hexdigest()[:16]

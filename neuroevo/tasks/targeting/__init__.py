@@ -1,0 +1,1 @@
+"""Choosing whom to mail, from a log of gifts."""

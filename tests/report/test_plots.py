@@ -1,0 +1,107 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+from neuroevo import InputError, NeuroEvoRegressor, plots, run, save
+from neuroevo.classic import KohonenMap
+from neuroevo.report.style import lay_out
+from neuroevo.tasks.table.influence import explain
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.uniform(100, 200, (1000, 6)), columns=list("abcdef"))
+    y = 3 * X["b"] + 2 * np.abs(X["e"] - 150) + rng.normal(size=1000)
+    return NeuroEvoRegressor(work_budget=0.6, n_jobs=1, random_state=0).fit(X, y), X, y
+
+
+def test_plots_take_an_estimator_and_return_the_axes(fitted, tmp_path):
+    ax = Figure().subplots()
+    assert plots.plot_front(fitted[0], ax) is ax
+    assert (
+        ax.lines[0].get_xydata().tolist()
+        == fitted[0].front_[["size", "validation_loss"]].clip(lower=[1, 0]).to_numpy().tolist()
+    )
+    for name, start in (("a.png", b"\x89PNG"), ("a.svg", b"<?xml")):
+        plots.save_plot(plots.plot_network(fitted[0], select="best"), tmp_path / name)
+        assert (tmp_path / name).read_bytes().startswith(start)
+    with pytest.raises(InputError, match=r"Results\.of\(estimator, X, y\)"):
+        plots.plot_residuals(fitted[0])
+
+
+HABITS = {
+    "text.usetex": True,
+    "text.parse_math": False,
+    "text.color": "white",
+    "font.family": "No Such Font",
+    "font.size": 30,
+    "figure.autolayout": True,
+    "savefig.bbox": "tight",
+    "savefig.transparent": True,
+    "svg.image_inline": False,
+    "xtick.minor.visible": True,
+    "axes.formatter.use_mathtext": True,
+}
+
+
+def test_a_users_matplotlib_settings_change_no_plot(fitted, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    som = KohonenMap(random_state=0).fit(fitted[1][:30])
+
+    def drawn():
+        for ax, name in ((plots.plot_front(fitted[0]), "a.png"), (plots.plot_u_matrix(som), "a.svg")):
+            lay_out(ax)
+            plots.save_plot(ax, name)
+            yield (tmp_path / name).read_bytes()
+
+    with rc_context(HABITS):
+        with_habits = list(drawn())
+    assert with_habits == list(drawn())
+
+
+@pytest.mark.parametrize("own_axes", [False, True])
+def test_a_plot_that_the_user_saves_calls_no_latex(fitted, own_axes, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    with rc_context({"text.usetex": True, "axes.facecolor": "red"}):
+        ax = plots.plot_front(fitted[0], Figure().subplots() if own_axes else None)
+        ax.figure.savefig(io.BytesIO())
+    assert (ax.get_facecolor() == (1, 0, 0, 1)) == own_axes
+
+
+def test_plots_take_a_run_folder(experiment, tmp_path):
+    result = run(experiment, tmp_path / "out")
+    rates = plots.plot_roc(str(tmp_path / "out")).lines[0].get_xydata().T
+    assert np.trapezoid(rates[1], rates[0]) == pytest.approx(
+        result.summary["scores"]["ensemble"]["test"]["AUC"], abs=1e-3
+    )
+
+
+def test_sensitivity_finds_the_inputs_and_their_curves_in_their_own_units(fitted):
+    results = plots.Results.of(*fitted)
+    assert [text.get_text() for text in plots.plot_importance(results).get_yticklabels()][:2] == ["b", "e"]
+    values, means = plots.plot_response(results, column="e").lines[0].get_data()
+    assert np.ptp(means - 2 * np.abs(values - 150)) < 10 < np.ptp(means) / 5
+
+
+def test_explain_names_what_moved_a_row(fitted, cli, tmp_path):
+    rows = pd.DataFrame(150.0, range(2), list("abcdef")).assign(b=[190, 150], e=[150, 195])
+    reasons = explain(fitted[0].model_, rows)
+    assert reasons["reason_1"].tolist() == ["b", "e"] and reasons["effect_1"].tolist() == pytest.approx(
+        [120, 90], abs=15
+    )
+    save(fitted[0].model_, tmp_path / "model.npz")
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    assert pd.read_csv(io.StringIO(cli("predict", "model.npz", "rows.csv", "--explain").stdout))[
+        "reason_1"
+    ].tolist() == ["b", "e"]
+
+
+def test_a_notebook_shows_the_front(fitted):
+    assert "The best network of each size" in fitted[0]._repr_mimebundle_()["text/html"]
+    assert "validation_loss" in fitted[0].model_._repr_html_()
+    assert "NeuroEvoRegressor" in NeuroEvoRegressor()._repr_mimebundle_()["text/html"]
