@@ -17,7 +17,7 @@ from neuroevo.runs.loop import Clock, Loop
 from neuroevo.tasks.agent.assessment import TEST_EPISODES, Returns
 from neuroevo.tasks.agent.evaluator import Fitness, Solved
 from neuroevo.tasks.agent.model import Policy
-from neuroevo.tasks.agent.problem import Arena
+from neuroevo.tasks.agent.problem import AgentProblem
 from neuroevo.tasks.agent.settings import Interface
 from neuroevo.tasks.intervals import Interval
 
@@ -91,13 +91,15 @@ def evolve(
         tests = min(tests, limit // 5 or limit - 1)
         arguments = arguments.model_copy(update={"evaluations": limit - tests})
     budget, search = (kind(**arguments.model_dump(include=set(kind.model_fields))) for kind in _SECTIONS)
-    arena = Arena(fitness, (arguments.inputs, arguments.outputs), arguments, search, arguments.seed, solved=solved)
+    problem = AgentProblem(
+        fitness, (arguments.inputs, arguments.outputs), arguments, search, arguments.seed, solved=solved
+    )
     where, history = arguments.workers or workers, History()
-    arena.compile()
-    with deferred(signal.SIGINT) as interruption, workers_for(arena, where) as pool:
-        loop = Loop(arena, None, budget, Clock(), interruption)
+    problem.compile()
+    with deferred(signal.SIGINT) as interruption, workers_for(problem, where) as pool:
+        loop = Loop(problem, None, budget, Clock(), interruption)
         stopped_by = loop.run(pool, lambda: history.follow(loop.search.state, loop.record))
-    policy, state, facts = loop.model(), loop.search.state, arena.facts(loop.search)
+    policy, state, facts = loop.model(), loop.search.state, problem.facts(loop.search)
     best = policy.networks[-1]
     result = Evolved(
         network=policy.network,
@@ -115,13 +117,13 @@ def evolve(
     )
     try:
         interruption.pass_on()
-        return _tested(result, arena, where, tests) if tests else result
+        return _tested(result, problem, where, tests) if tests else result
     except KeyboardInterrupt:
         raise Interrupted(result) from None
 
 
-def _tested(result: Evolved, arena: Arena, where: Any, episodes: int) -> Evolved:
-    with workers_for(arena, where) as pool:
+def _tested(result: Evolved, problem: AgentProblem, where: Any, episodes: int) -> Evolved:
+    with workers_for(problem, where) as pool:
         returns = Returns.of(result.model.networks[-1], pool, episodes)
     counts = {"evaluations": result.evaluations + episodes, "failures": result.failures + returns.failures}
     return replace(result, fitness=returns.mean, interval=returns.interval, **counts)  # type: ignore[arg-type]

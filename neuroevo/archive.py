@@ -1,13 +1,14 @@
 """The format of models and checkpoints: a tree of dataclasses and arrays, in an `.npz` file without pickle.
 
 `tree` is JSON in UTF-8. `arrays` holds the bytes of every array end to end, since an ensemble has thousands of small
-ones and a zip entry for each would be slow. A JSON object stands for a Python object and names its type under "$".
+ones and a zip entry for each would be slow. A JSON object stands for a Python object and names its type under "$",
+by a name that belongs to the format and not to the class.
 """
 
 import json
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
 from math import prod
 from pathlib import Path
@@ -17,13 +18,15 @@ import numpy as np
 
 from neuroevo.errors import InputError
 from neuroevo.files import patiently
+from neuroevo.migrations import from_format_1
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 8 << 30
 T = TypeVar("T")
 
-_DROPPED = {("Training", "clip")}
-"""Fields that earlier versions stored, and that no longer have a use."""
+Types = Mapping[str, type]
+"""The dataclasses that a kind of file may hold, by their stored names."""
+
 _PLAIN: dict[str, Any] = {"int": int, "float": int | float, "bool": bool, "str": str, "tuple": tuple, "dict": dict}
 _PLAIN |= dict.fromkeys(("ndarray", "np.ndarray", "Floats", "Ints"), np.ndarray)
 _DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, EOFError, RuntimeError)
@@ -33,10 +36,11 @@ class DamagedError(InputError):
     """A file is not what it should be."""
 
 
-def write_archive(file: BinaryIO, kind: str, content: Any) -> None:
+def write_archive(file: BinaryIO, kind: str, types: Types, content: Any) -> None:
     """Write `content`. An object that occurs in it twice is stored once."""
     arrays: list[np.ndarray] = []
     numbers: dict[int, int] = {}
+    names = {stored: name for name, stored in types.items()}
 
     def encode(value: Any) -> Any:
         if isinstance(value, np.ndarray) or is_dataclass(value):
@@ -46,7 +50,7 @@ def write_archive(file: BinaryIO, kind: str, content: Any) -> None:
                 arrays.append(np.ascontiguousarray(value).reshape(-1).view(np.uint8))
                 node = {"$": "array", "dtype": value.dtype.str, "shape": value.shape}
             else:
-                node = {"$": type(value).__name__} | {f.name: encode(getattr(value, f.name)) for f in fields(value)}
+                node = {"$": names[type(value)]} | {f.name: encode(getattr(value, f.name)) for f in fields(value)}
             numbers[id(value)] = len(numbers)
             return node
         if isinstance(value, dict):
@@ -61,7 +65,7 @@ def write_archive(file: BinaryIO, kind: str, content: Any) -> None:
     np.savez(file, tree=np.frombuffer(tree, np.uint8), arrays=np.concatenate([np.empty(0, np.uint8), *arrays]))
 
 
-def read_archive(path: Path, kind: str, types: Iterable[type], build: Callable[[Any], T]) -> T:
+def read_archive(path: Path, kind: str, types: Types, build: Callable[[Any], T]) -> T:
     """Return `build(content)`. Only the given dataclasses are ever constructed, so a file runs no code."""
     try:
         with patiently(lambda: zipfile.ZipFile(path)) as archive:
@@ -72,7 +76,7 @@ def read_archive(path: Path, kind: str, types: Iterable[type], build: Callable[[
                 raise InputError(f"{path} is a {tree['kind']}, not a {kind}.")
             if tree["format"] > FORMAT:
                 raise InputError(f"{path} has format {tree['format']}, from a newer neuroevo. Upgrade to open it.")
-            return build(_decode(tree["content"], _payload(archive, "arrays"), types))
+            return build(_decode(tree["content"], _payload(archive, "arrays"), types, tree["format"]))
     except InputError:
         raise
     except (*_DAMAGE, zipfile.BadZipFile, zlib.error):
@@ -98,8 +102,7 @@ def _payload(archive: zipfile.ZipFile, name: str) -> memoryview:
     return content[10 + int.from_bytes(content[8:10], "little") :]
 
 
-def _decode(root: Any, data: memoryview, types: Iterable[type]) -> Any:
-    by_name = {kind.__name__: kind for kind in types}
+def _decode(root: Any, data: memoryview, types: Types, format: int) -> Any:
     objects: list[Any] = []
     position = 0
 
@@ -119,8 +122,9 @@ def _decode(root: Any, data: memoryview, types: Iterable[type]) -> Any:
                 position += array.nbytes
                 objects.append(array.reshape(node["shape"]).copy())
             case name:
-                values = {field: decode(item) for field, item in node.items() if (name, field) not in _DROPPED}
-                objects.append(checked(by_name[name](**values)))
+                values = {field: decode(item) for field, item in node.items()}
+                name, values = from_format_1(name, values) if format == 1 else (name, values)
+                objects.append(checked(types[name](**values)))
         return objects[-1]
 
     return decode(root)

@@ -29,7 +29,7 @@ from neuroevo.runs.loop import Clock, Loop
 from neuroevo.tasks.findings import Findings
 from neuroevo.tasks.selection import Selection
 from neuroevo.tasks.table.model import Model
-from neuroevo.tasks.table.plain_problem import PlainTable
+from neuroevo.tasks.table.plain_problem import PlainTableProblem
 from neuroevo.tasks.table.problem import Labelled
 from neuroevo.tasks.table.weights import ClassWeight, Costs, checked_weights
 
@@ -101,18 +101,21 @@ class _NeuroEvo(BaseEstimator):
         warm_up()
         clock, earlier = Clock(), getattr(self, "_progress", None) if self.warm_start else None
         seed = earlier.seed if earlier else self._seed()
-        task = self._task(self._labelled(X, y, sample_weight, groups), settings, seed)
-        progress = _Progress(seed, settings, task.problem.fingerprint())
+        problem = self._problem_of(self._labelled(X, y, sample_weight, groups), settings, seed)
+        progress = _Progress(seed, settings, problem.evaluator.fingerprint())
         if earlier:
             progress = progress.continuing(earlier)
         clock.before = progress.seconds
-        with deferred(signal.SIGINT) as interruption, start_workers(task.problem, client or self._workers()) as workers:
-            loop = Loop(task, progress.state, budget, clock, interruption)
+        with (
+            deferred(signal.SIGINT) as interruption,
+            start_workers(problem.evaluator, client or self._workers()) as workers,
+        ):
+            loop = Loop(problem, progress.state, budget, clock, interruption)
             self.stopped_by_ = loop.run(workers, lambda: progress.history.follow(progress.state, loop.record))
             self._model = loop.model()
         self.history_, self.work_ = pd.DataFrame(list(progress.history.logbook)), progress.state.work
         self._summary = {
-            "metric": task.metric,
+            "metric": problem.metric,
             "target": str(getattr(y, "name", None) or "prediction"),
         } | loop.summary()
         self._progress = replace(progress, seconds=clock())
@@ -197,13 +200,13 @@ class _NeuroEvo(BaseEstimator):
         count = int(self.n_jobs or 1)
         return count if count > 0 else max(1, worker_count(None) + 1 + count)
 
-    def _task(self, rows: Labelled, settings: Search, seed: int) -> PlainTable:
+    def _problem_of(self, rows: Labelled, settings: Search, seed: int) -> PlainTableProblem:
         named = [] if self.categorical is None else np.atleast_1d(np.array(self.categorical, object)).tolist()
         by_position = dict(enumerate(rows.inputs.columns))
         categorical = [str(by_position.get(name, name)) for name in named]
         target = Target.fit(rows.labels, self._problem)
         inputs, reading = read_frame(rows.inputs, categorical)
-        return PlainTable(
+        return PlainTableProblem(
             replace(rows, inputs=inputs).weighty().with_copies_grouped(target),
             target,
             settings,
@@ -254,7 +257,7 @@ class NeuroEvoClassifier(ClassifierMixin, _NeuroEvo):
         return self.model_.target.classes
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Return the chance of each of `classes_` for each row."""
+        """Return the probability of each of `classes_` for each row."""
         return self.model_.predict_proba(self._table(X, reset=False))
 
 

@@ -52,15 +52,15 @@ def genomes(draw, activations=ACTIVATIONS, outputs=(1, 3, 18)):
     weights = genome.vector() + rng.normal(0, 0.1, len(genome.vector()))
     weights[rng.random(len(weights)) < draw(st.sampled_from([0, 0.3, 0.9]))] = np.nan
     if draw(st.sampled_from([False, False, False, True])):
-        weights[: genome.rises.size] = np.nan
+        weights[: genome.increments.size] = np.nan
     return genome.with_vector(weights)
 
 
 def reference(genome, matrix, arrays=None):
     """Return the outputs, as the genome's docstring defines them. `arrays` stand in for its weights."""
-    rises, *rest = (np.nan_to_num(array.astype(float)) for array in arrays or genome.arrays)
+    increments, *rest = (np.nan_to_num(array.astype(float)) for array in arrays or genome.arrays)
     links, biases = dict(zip(sorted(genome.links), rest, strict=False)), rest[len(genome.links) :]
-    inputs = [_curves(genome, rises, feature, matrix[:, feature].astype(float)) for feature in genome.inputs]
+    inputs = [_curves(genome, increments, feature, matrix[:, feature].astype(float)) for feature in genome.inputs]
     layers = [np.hstack([np.empty((len(matrix), 0)), *inputs])]
     for index, (bias, activation) in enumerate(zip(biases, [*genome.activations, "identity"], strict=True), 1):
         total = bias + sum(layers[source] @ weights for (source, target), weights in links.items() if target == index)
@@ -68,17 +68,17 @@ def reference(genome, matrix, arrays=None):
     return layers[-1]
 
 
-def _curves(genome, rises, feature, values):
-    cells, rises, missing = (
+def _curves(genome, increments, feature, values):
+    cells, increments, missing = (
         genome.cells[genome.features == feature],
-        rises[genome.features == feature],
+        increments[genome.features == feature],
         np.isnan(values),
     )
     if LEVELS[feature]:
-        return rises[np.where(missing, 0, values + 1).astype(int)]
+        return increments[np.where(missing, 0, values + 1).astype(int)]
     knots = GRID.knots[[*cells[1:], GRID.starts[feature + 1] - 1]]
-    heights = np.vstack([0 * rises[0], rises[1:].cumsum(axis=0)])
+    heights = np.vstack([0 * increments[0], increments[1:].cumsum(axis=0)])
     heights -= heights[np.count_nonzero(GRID.shares[cells[1:]] < 0.45)]
     channels = np.column_stack([np.interp(values, knots, column) for column in heights.T])
     channels[:, 0] += values
-    return np.where(missing[:, None], rises[0], channels)
+    return np.where(missing[:, None], increments[0], channels)

@@ -100,7 +100,8 @@ def test_targets_of_any_scale(scale):
 @pytest.mark.parametrize("backprop", [True, False])
 @pytest.mark.parametrize("how", ["class_weight", "sample_weight"])
 def test_weights_reach_training_and_selection(how, backprop):
-    """With nothing to learn from, the loss is the weighted share's entropy. Class weights leave the chances alone."""
+    """With nothing to learn from, the loss is the weighted share's entropy. Class weights leave the probabilities
+    alone."""
     X, y = np.random.default_rng(0).normal(size=(1000, 1)), np.arange(1000) % 2
     model = NeuroEvoClassifier(class_weight={1: 9} if how == "class_weight" else None, backprop=backprop, **QUICK)
     model.fit(X, y, sample_weight=1 + 8 * y if how == "sample_weight" else None)

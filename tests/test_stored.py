@@ -2,15 +2,19 @@
 
 import json
 import shutil
+from dataclasses import fields
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from neuroevo import InputError, load, resume
+from neuroevo.archive import FORMAT
+from neuroevo.runs import checkpoint
 from neuroevo.runs.folder import Folder
 from neuroevo.runs.predictions import predict_file
 from neuroevo.runs.reporting import report
+from neuroevo.tasks import model_file
 
 # The file that each model was asked about. An agent was given a wave.
 ASKED = {
@@ -97,3 +101,10 @@ def test_a_search_on_misread_rows_trains_again_and_keeps_the_old_model(project, 
     assert sum(resume(folder, ["budget.generations=3"]).summary["rows"].values()) == 60
     assert resume(folder, ["budget.generations=4"]).summary["search"]["generation"] == 4
     assert (folder / "earlier_model.npz").read_bytes() == old
+
+
+def test_the_format_changes_only_on_purpose(project):
+    """A stored name or field that changes needs a new format and a migration. A new field needs a default."""
+    types = model_file.STORED_TYPES | checkpoint.STORED_TYPES
+    found = {name: [field.name for field in fields(kind)] for name, kind in types.items()}
+    assert found == json.loads((project / f"tests/fixtures/format{FORMAT}.json").read_text())

@@ -69,7 +69,7 @@ def plain_network(grid: Grid, hidden: tuple[int, ...], rng: np.random.Generator)
     """Return the network that scikit-learn trains: ReLU units and no curves."""
     shape = {"hidden": hidden, "activations": ["relu"] * len(hidden), "training": Training(batch=BATCH, rate=1e-3)}
     genome = new_genome(grid, np.zeros(1), rng, **shape)
-    return genome.with_arrays([genome.rises * ABSENT, *genome.arrays[1:]])
+    return genome.with_arrays([genome.increments * ABSENT, *genome.arrays[1:]])
 
 
 if __name__ == "__main__":

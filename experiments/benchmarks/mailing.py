@@ -1,4 +1,4 @@
-"""Targeting: profit on the CDNOW log, and time and memory on a large simulated one.
+"""TargetingProblem: profit on the CDNOW log, and time and memory on a large simulated one.
 
     python experiments/benchmarks/mailing.py cdnow CDNOW.csv.gz OUT.csv
     python experiments/benchmarks/mailing.py scale FOLDER

@@ -20,7 +20,7 @@ from neuroevo.network.training import never
 from neuroevo.network.warm_up import warm_up
 from neuroevo.parallel.worker_process import limit_blas_threads
 from neuroevo.tasks.table.dataset import read_dataset
-from neuroevo.tasks.table.problem import Table
+from neuroevo.tasks.table.problem import TableProblem
 
 TASK_SECONDS, BYTES_PER_SECOND = 0.005, 125e6
 
@@ -28,13 +28,15 @@ TASK_SECONDS, BYTES_PER_SECOND = 0.005, 125e6
 def record(path: str, work: float, population: int) -> pd.DataFrame:
     experiment = read_experiment(path, [f"search.population={population}"])
     dataset = read_dataset(experiment.task, experiment.seed)
-    search = Search(Table(dataset.train, dataset.target, experiment.search, experiment.seed).problem, experiment.seed)
+    search = Search(
+        TableProblem(dataset.train, dataset.target, experiment.search, experiment.seed).evaluator, experiment.seed
+    )
     told_before, jobs = [], []
     while search.state.work < work:
         began = time.process_time()
         told_before += [len(jobs)] * len(search.ask())
         job, asked = search.state.pending[0], time.process_time()
-        result, evaluated = search.problem(job, never), time.process_time()
+        result, evaluated = search.evaluator(job, never), time.process_time()
         search.tell(result)
         parent = time.process_time() - evaluated + asked - began
         jobs.append((told_before[len(jobs)], evaluated - asked, parent, len(pickle.dumps((job, result)))))

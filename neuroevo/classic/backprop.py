@@ -63,7 +63,7 @@ class _Backprop(BaseEstimator):
             "training": Training(batch=batch),
         }
         genome = new_genome(self._grid, Truth.of(targets, taught).constant(), rng, **shape)
-        genome = genome.with_arrays([ABSENT * genome.rises, *genome.arrays[1:]])
+        genome = genome.with_arrays([ABSENT * genome.increments, *genome.arrays[1:]])
         trainer = Trainer(genome, Examples(self._grid, self._rows(X), targets, taught), rng)
         if (trained := self._descend(trainer, -(-len(taught) // batch), held)) is None:
             raise InputError(f"{type(self).__name__} diverged at rate {self.rate_:g}. Lower `rate` or `momentum`.")

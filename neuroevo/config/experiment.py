@@ -8,7 +8,7 @@ from pydantic import Field, WrapValidator
 
 from neuroevo.config.sections import Budget, Execution, Search
 from neuroevo.config.values import as_name, as_names, may_be_empty, must_be, plain
-from neuroevo.tasks.kinds import Task, of_its_kind
+from neuroevo.tasks.kinds import TaskSettings, of_its_kind
 
 Baseline = Literal["Perceptron", "Adaline", "BackpropNetwork", "FuzzyARTMAP"]
 
@@ -53,7 +53,7 @@ def _seeds(value: Any) -> Any:
 class Experiment(Execution):
     """All that decides a run."""
 
-    task: Annotated[Task, WrapValidator(of_its_kind)] = Field(description="What to learn.")
+    task: Annotated[TaskSettings, WrapValidator(of_its_kind)] = Field(description="What to learn.")
     budget: Annotated[Budget, may_be_empty] = Field(default=Budget(), description="When to stop.")
     search: Annotated[Search, may_be_empty] = Field(default=Search(), description="How to search.")
     baselines: Annotated[

@@ -9,7 +9,7 @@ from neuroevo.config.experiment import Experiment
 from neuroevo.config.values import Settings, shown
 from neuroevo.errors import InputError, did_you_mean
 from neuroevo.tasks.kinds import TASKS, kind_of
-from neuroevo.tasks.table.settings import TableTask
+from neuroevo.tasks.table.settings import TableSettings
 
 Key = tuple[str, ...]
 Section = TypeVar("Section", bound=Settings)
@@ -28,7 +28,7 @@ def validated(model_class: type[Section], data: dict[str, Any], where: str | Cal
     key = tuple(map(str, mistake["loc"]))
     known = dict(_described_keys(model_class))
     if model_class is Experiment and key:
-        known |= _described_keys(TASKS.get(str(kind_of(data.get("task"))), TableTask), ("task",))
+        known |= _described_keys(TASKS.get(str(kind_of(data.get("task"))), TableSettings), ("task",))
     raise InputError(f"{where if isinstance(where, str) else where(key)}: {_explain(known, key, mistake)}")
 
 

@@ -1,4 +1,4 @@
-"""The ways to propose a network. Each is a function of a `Breeder`."""
+"""The variations to propose a network. Each is a function of a `MatingPool`."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from neuroevo.evolution import operators
-from neuroevo.evolution.jobs import Candidate, Proposal
+from neuroevo.evolution.jobs import Individual, Offspring
 from neuroevo.evolution.operators import MAX_WIDTH, Operator
 from neuroevo.evolution.selection import distinct
 from neuroevo.evolution.space import (
@@ -25,7 +25,7 @@ from neuroevo.evolution.space import (
     deepest,
     suited,
 )
-from neuroevo.evolution.state import Era
+from neuroevo.evolution.state import Restart
 from neuroevo.network.cost import step_work
 from neuroevo.network.surgery import keep_inputs
 
@@ -34,21 +34,21 @@ T = TypeVar("T")
 _SIZES = np.geomspace(2, 3000, 64).round().astype(int).tolist()
 """The sizes that networks are pruned to."""
 _ENOUGH_EPOCHS, _ENOUGH_STEPS = 10, 1500
-_NEW_PUPIL_STEPS, _OLD_PUPIL_STEPS = Scale(500, 2000), Scale(250, 1000)
+_NEW_STUDENT_STEPS, _OLD_STUDENT_STEPS = Scale(500, 2000), Scale(250, 1000)
 _GENTLEST = 0.35
 """One generation prunes a network to no less than this share of its size."""
 
 
 @dataclass(frozen=True)
-class Breeder:
-    """What one proposal is made from."""
+class MatingPool:
+    """What one offspring is made from."""
 
     space: Space
-    era: Era
-    allowance: float
+    restart: Restart
+    trial_budget: float
     """The most work that one fold's training may take."""
     small: bool
-    """Whether the proposal is meant for the front, and not for the ensemble."""
+    """Whether the offspring is meant for the front, and not for the ensemble."""
     rng: Generator
 
     @property
@@ -56,55 +56,55 @@ class Breeder:
         return GRADIENT_FREE if self.space.settings.backprop is not True else SMALL if self.small else ACCURATE
 
     @property
-    def focus(self) -> tuple[int, ...] | None:
+    def feature_subset(self) -> tuple[int, ...] | None:
         """The few inputs that small networks are held to, once a network on those alone is about as good as any."""
-        best = min(self.era.population, key=lambda candidate: candidate.loss)
-        near = (c for c in self.era.ensemble.members if c.loss <= best.loss + 2 * best.standard_error)
-        return next(filter(None, (candidate.genes.get("inputs") for candidate in near)), None)
+        best = min(self.restart.population, key=lambda individual: individual.loss)
+        near = (c for c in self.restart.ensemble.members if c.loss <= best.loss + 2 * best.standard_error)
+        return next(filter(None, (individual.genes.get("inputs") for individual in near)), None)
 
     def uses(self, part: str) -> bool:
         return part not in self.space.settings.without
 
     def pick(self, options: Sequence[T], weights: Sequence[float] | np.ndarray | None = None) -> T:
-        chances = None if weights is None else np.divide(weights, np.sum(weights))
-        return options[self.rng.choice(len(options), p=chances)]
+        probabilities = None if weights is None else np.divide(weights, np.sum(weights))
+        return options[self.rng.choice(len(options), p=probabilities)]
 
-    def member(self) -> Candidate:
+    def member(self) -> Individual:
         """Draw a parent for what it adds to the ensemble."""
-        return self.pick(self.era.ensemble.members, np.sqrt(self.era.ensemble.weights) + 1e-9)
+        return self.pick(self.restart.ensemble.members, np.sqrt(self.restart.ensemble.weights) + 1e-9)
 
-    def neighbour(self, size: int) -> Candidate:
+    def neighbour(self, size: int) -> Individual:
         """Draw a parent for its place on the front: the better of two near `size`, and more often above it."""
         wanted = np.log(size) + self.rng.uniform(-0.2, 0.9)
-        pool = distinct([*self.era.population, *self.era.front])
-        near = sorted(pool, key=lambda candidate: abs(np.log1p(candidate.size) - wanted))[:3]
-        return min(self.pick(near), self.pick(near), key=lambda candidate: candidate.loss)
+        pool = distinct([*self.restart.population, *self.restart.front])
+        near = sorted(pool, key=lambda individual: abs(np.log1p(individual.size) - wanted))[:3]
+        return min(self.pick(near), self.pick(near), key=lambda individual: individual.loss)
 
     def size(self, *, informed: bool) -> int:
         """Draw a size to aim at. If `informed`, those at which the front lags most behind larger ones are likelier."""
-        limit, front = self.space.settings.max_parameters, self.era.front
+        limit, front = self.space.settings.max_parameters, self.restart.front
         if limit and (self.rng.random() < 0.75 or limit <= _SIZES[0]):
             return limit
         sizes = [size for size in _SIZES if size <= (limit or size)]
         if not (informed and front):
             return self.pick(sizes)
-        losses = np.array([max(self.space.constant_loss, front[0].loss), *(candidate.loss for candidate in front)])
+        losses = np.array([max(self.space.constant_loss, front[0].loss), *(individual.loss for individual in front)])
         at, above = (losses[np.searchsorted([c.size for c in front], np.multiply(k, sizes), "right")] for k in (1, 3))
         lag = np.sqrt(at - above + 0.1 * (at - losses[-1]))
         return self.pick(sizes, (lag + 0.1 * lag.mean() + 1e-12) / np.add(sizes, 100) ** 0.5)
 
-    def build(self, operator: str, draw: Callable[[], Genes]) -> Proposal:
-        """Propose an untrained network, passing over genes that the allowance would leave barely trained."""
+    def build(self, operator: str, draw: Callable[[], Genes]) -> Offspring:
+        """Propose an untrained network, passing over genes that the trial budget would leave barely trained."""
         tried = []
         for _ in range(8):
             genome = self.space.build(genes := draw(), self.rng)
             enough = min(genome.training.steps, _ENOUGH_STEPS, _ENOUGH_EPOCHS * self.space.rows / genome.training.batch)
-            tried.append((enough * step_work(genome), Proposal(operator, genes, (genome,))))
-            if tried[-1][0] <= self.allowance:
+            tried.append((enough * step_work(genome), Offspring(operator, genes, (genome,))))
+            if tried[-1][0] <= self.trial_budget:
                 break
         return min(tried, key=lambda attempt: attempt[0])[1]
 
-    def vary(self, parent: Candidate, changes: Sequence[Operator]) -> Proposal:
+    def vary(self, parent: Individual, changes: Sequence[Operator]) -> Offspring:
         """Propose the parent's networks, changed alike. Each is pruned by its own weights, so that no fold leaks."""
         space, seed = self.space, self.rng.integers(1 << 63)
         genes = space.mutate(parent.genes, self.prior, self.rng) | (UNDISTURBED if self.small else {})
@@ -116,102 +116,107 @@ class Breeder:
             changed = tuple(change(genome, space.grid, np.random.default_rng(seed)) for genome in genomes)
             if all(map(space.allows, changed)) and changed != genomes:
                 genomes, name = changed, change.__name__
-        mates = [m for m in self.era.population if m is not parent and operators.same_shape(m.network, parent.network)]
+        mates = [
+            m for m in self.restart.population if m is not parent and operators.same_shape(m.network, parent.network)
+        ]
         if not changes and mates and self.uses("crossover") and self.rng.random() < 0.4:
             pairs = zip(genomes, self.pick(mates).genomes, strict=True)
             genomes = tuple(operators.cross_weights(own, other, np.random.default_rng(seed)) for own, other in pairs)
             name = "cross_weights"
         genomes = tuple(replace(genome, training=space.training(genes)) for genome in genomes)
         if not self.uses("inheritance"):
-            return Proposal(name, genes, genomes)
-        return Proposal(name, genes, genomes, inherits=True, parent=parent.number)
+            return Offspring(name, genes, genomes)
+        return Offspring(name, genes, genomes, inherits=True, parent=parent.number)
 
-    def aim(self, proposal: Proposal, size: int, steps: Scale | None = None) -> Proposal:
-        """Have a proposal pruned to a size. Given `steps`, it learns from the ensemble, if a lesson is ready."""
+    def aim(self, offspring: Offspring, size: int, steps: Scale | None = None) -> Offspring:
+        """Have an offspring pruned to a size. Given `steps`, it learns from the ensemble, if a soft targets is
+        ready."""
         if self.uses("pruning"):
-            proposal = proposal.trained_with(size=size)
-        if steps is None or self.era.lesson is None:
-            return proposal
+            offspring = offspring.trained_with(size=size)
+        if steps is None or self.restart.soft_targets is None:
+            return offspring
         count = round(steps.draw(self.rng) * (1 + min(size, 300) / 100) ** 0.5)
-        return replace(proposal, taught=True).trained_with(steps=count)
+        return replace(offspring, distilled=True).trained_with(steps=count)
 
 
-def start(breeder: Breeder) -> Proposal:
+def start(pool: MatingPool) -> Offspring:
     """The first network of a search: as few hidden layers as are allowed, no curves, and within any limit of size."""
-    genes = breeder.space.draw(SMALL, breeder.rng) | {"depth": 0, "bins": 0.0, "epochs": 30.0}
-    genome = breeder.space.build(genes, breeder.rng)
-    return Proposal("draw", genes, (genome,)).trained_with(size=breeder.space.settings.max_parameters or 0)
+    genes = pool.space.draw(SMALL, pool.rng) | {"depth": 0, "bins": 0.0, "epochs": 30.0}
+    genome = pool.space.build(genes, pool.rng)
+    return Offspring("draw", genes, (genome,)).trained_with(size=pool.space.settings.max_parameters or 0)
 
 
-def found(breeder: Breeder) -> Proposal:
-    """The era's next founder, untrained. Whatever luck it had with earlier folds stays behind."""
-    genes = breeder.era.founders.pop()
-    return Proposal("found", genes, (breeder.space.build(genes, breeder.rng),))
+def found(pool: MatingPool) -> Offspring:
+    """The restart's next founder, untrained. Whatever luck it had with earlier folds stays behind."""
+    genes = pool.restart.initial.pop()
+    return Offspring("found", genes, (pool.space.build(genes, pool.rng),))
 
 
-def draw(breeder: Breeder) -> Proposal:
+def draw(pool: MatingPool) -> Offspring:
     """A network that owes nothing to any other."""
-    space, size = breeder.space, breeder.size(informed=False) if breeder.small else 0
-    proposal = breeder.build("draw", lambda: suited(space.draw(breeder.prior, breeder.rng), size))
-    return breeder.aim(proposal, size)
+    space, size = pool.space, pool.size(informed=False) if pool.small else 0
+    offspring = pool.build("draw", lambda: suited(space.draw(pool.prior, pool.rng), size))
+    return pool.aim(offspring, size)
 
 
-def recombine(breeder: Breeder) -> Proposal:
+def recombine(pool: MatingPool) -> Offspring:
     """An untrained network with the mutated genes of one or two members of the ensemble."""
-    space, rng, genes, name = breeder.space, breeder.rng, breeder.member().genes, "mutate_genes"
-    if breeder.uses("crossover") and rng.random() < 0.5:
-        genes, name = space.cross(genes, breeder.member().genes, rng), "cross_genes"
-    return breeder.build(name, lambda: space.mutate(genes, breeder.prior, rng))
+    space, rng, genes, name = pool.space, pool.rng, pool.member().genes, "mutate_genes"
+    if pool.uses("crossover") and rng.random() < 0.5:
+        genes, name = space.cross(genes, pool.member().genes, rng), "cross_genes"
+    return pool.build(name, lambda: space.mutate(genes, pool.prior, rng))
 
 
-def enlarge(breeder: Breeder) -> Proposal:
+def enlarge(pool: MatingPool) -> Offspring:
     """A member of the ensemble, built anew with many times the effort: wider, sometimes deeper, and trained longer."""
-    space, rng = breeder.space, breeder.rng
-    genes = min(breeder.member(), breeder.member(), key=lambda candidate: candidate.loss).genes
-    genes = space.mutate(genes, breeder.prior, rng, changes=2)
+    space, rng = pool.space, pool.rng
+    genes = min(pool.member(), pool.member(), key=lambda individual: individual.loss).genes
+    genes = space.mutate(genes, pool.prior, rng, changes=2)
     deeper = rng.random() < 0.3 or not genes["depth"]
     genes["depth"] = min(genes["depth"] + int(deeper), space.settings.hidden_layers[1])
     for name, most in (("dropout", 0.15), ("noise", 0.25)):  # More weights need more holding back.
         genes[name] = max(genes[name], rng.uniform(-most / 2, most))
     genome = space.build(genes, rng)
-    factor = np.clip(breeder.allowance / (genome.training.steps * step_work(genome)), 1.5, 16)
+    factor = np.clip(pool.trial_budget / (genome.training.steps * step_work(genome)), 1.5, 16)
     wider = factor ** rng.uniform(0.2, 0.65)
     genes |= {
         "width": min(genes["width"] * wider, MAX_WIDTH),
         "epochs": min(genes["epochs"] * factor / wider**1.5, MAX_EPOCHS),
     }
-    return Proposal("enlarge", genes, (space.build(genes, rng),))
+    return Offspring("enlarge", genes, (space.build(genes, rng),))
 
 
-def inherit(breeder: Breeder) -> Proposal:
+def inherit(pool: MatingPool) -> Offspring:
     """A member of the ensemble, which goes on training, often after a change."""
     changes = [operators.add_units, operators.add_layer, *operators.RESHAPING, operators.perturb_weights]
-    changes += operators.PRUNING if breeder.uses("pruning") else ()
-    proposal = breeder.vary(breeder.member(), [breeder.pick(changes)] if breeder.rng.random() < 0.7 else [])
-    return proposal.trained_with(steps=round(proposal.genomes[0].training.steps * 3 ** breeder.rng.random()))
+    changes += operators.PRUNING if pool.uses("pruning") else ()
+    offspring = pool.vary(pool.member(), [pool.pick(changes)] if pool.rng.random() < 0.7 else [])
+    return offspring.trained_with(steps=round(offspring.genomes[0].training.steps * 3 ** pool.rng.random()))
 
 
-def distil(breeder: Breeder) -> Proposal:
-    """A small untrained network, to be taught and pruned."""
-    size, focus = breeder.size(informed=True), {"inputs": breeder.focus}
-    proposal = breeder.build("distil", lambda: suited(breeder.space.draw(breeder.prior, breeder.rng), size) | focus)
-    return breeder.aim(proposal, size, _NEW_PUPIL_STEPS)
+def distil(pool: MatingPool) -> Offspring:
+    """A small untrained network, to be distilled and pruned."""
+    size, feature_subset = pool.size(informed=True), {"inputs": pool.feature_subset}
+    offspring = pool.build("distil", lambda: suited(pool.space.draw(pool.prior, pool.rng), size) | feature_subset)
+    return pool.aim(offspring, size, _NEW_STUDENT_STEPS)
 
 
-def resize(breeder: Breeder) -> Proposal:
-    """A network of the population, grown unless it is large enough, to be taught and pruned to a nearby size."""
-    size = breeder.size(informed=True)
-    parent = breeder.neighbour(size)
-    size = min(max(size, round(_GENTLEST * parent.size)), breeder.space.settings.max_parameters or parent.size + size)
+def resize(pool: MatingPool) -> Offspring:
+    """A network of the population, grown unless it is large enough, to be distilled and pruned to a nearby size."""
+    size = pool.size(informed=True)
+    parent = pool.neighbour(size)
+    size = min(max(size, round(_GENTLEST * parent.size)), pool.space.settings.max_parameters or parent.size + size)
     if parent.size <= 1.2 * size:
-        changes = [operators.add_connections, breeder.pick(operators.GROWTH)]
-    elif not breeder.uses("pruning"):
+        changes = [operators.add_connections, pool.pick(operators.GROWTH)]
+    elif not pool.uses("pruning"):
         changes = []
     elif parent.network.depth > deepest(size):
         changes = [operators.remove_layer]
     else:
-        changes = [breeder.pick(operators.PRUNING)] if breeder.rng.random() < 0.15 else []
-    proposal = breeder.vary(parent, changes)
-    if focus := breeder.focus:
-        proposal = replace(proposal, genomes=tuple(keep_inputs(g, np.isin(g.inputs, focus)) for g in proposal.genomes))
-    return breeder.aim(proposal, size, _OLD_PUPIL_STEPS)
+        changes = [pool.pick(operators.PRUNING)] if pool.rng.random() < 0.15 else []
+    offspring = pool.vary(parent, changes)
+    if feature_subset := pool.feature_subset:
+        offspring = replace(
+            offspring, genomes=tuple(keep_inputs(g, np.isin(g.inputs, feature_subset)) for g in offspring.genomes)
+        )
+    return pool.aim(offspring, size, _OLD_STUDENT_STEPS)

@@ -10,12 +10,12 @@ from neuroevo.evolution.space import Genes
 from neuroevo.network.compiled import Floats
 from neuroevo.network.genome import Genome
 
-Lesson = tuple[Floats, ...]
+SoftTargets = tuple[Floats, ...]
 """For each fold, what a teacher that trained on that fold predicts for its practice rows."""
 
 
 @dataclass(frozen=True, eq=False)
-class Proposal:
+class Offspring:
     """A network to train, and where it came from."""
 
     operator: str
@@ -23,11 +23,11 @@ class Proposal:
     genomes: tuple[Genome, ...]
     """One for each fold, or one for all. Unless it `inherits`, each fold draws their weights anew."""
     inherits: bool = False
-    taught: bool = False
+    distilled: bool = False
     """Whether it learns from the ensemble's predictions, and not from the labels."""
     parent: int = -1
 
-    def trained_with(self, **settings: float) -> Proposal:
+    def trained_with(self, **settings: float) -> Offspring:
         return replace(self, genomes=tuple(genome.trained_with(**settings) for genome in self.genomes))
 
 
@@ -44,46 +44,46 @@ class Race:
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """The job of training and scoring a proposal on each fold of an era's split."""
+    """The job of training and scoring an offspring on each fold of a restart's split."""
 
     number: int
-    era: int
-    way: str
+    restart: int
+    variation: str
     work: float
     """The most that it can take."""
-    proposal: Proposal
+    offspring: Offspring
     fitter: str
     race: Race | None = None
-    lesson: Lesson | None = None
+    soft_targets: SoftTargets | None = None
 
 
 @dataclass(frozen=True, eq=False)
-class Lecture:
-    """The job of preparing a lesson from the members of the ensemble."""
+class Distillation:
+    """The job of preparing a soft targets from the members of the ensemble."""
 
     number: int
-    era: int
+    restart: int
     work: float
     teachers: tuple[tuple[Genome, ...], ...]
     weights: np.ndarray
 
 
-Job = Trial | Lecture
+Job = Trial | Distillation
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
-    """A proposal that has been trained on every fold."""
+class Individual:
+    """An offspring that has been trained on every fold."""
 
     number: int
-    era: int
-    way: str
+    restart: int
+    variation: str
     operator: str
     parent: int
     genes: Genes
     genomes: tuple[Genome, ...]
     shown: int
-    """The fold whose network stands for the candidate on the front."""
+    """The fold whose network stands for the individual on the front."""
     calibration: float
     """The factor on their outputs. It is fitted on validation rows, so the weights that children inherit lack it."""
     outputs: Floats
@@ -104,9 +104,9 @@ class Candidate:
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """The outcome of a job. A trial that lost its race has no candidate; one that failed says why."""
+    """The outcome of a job. A trial that lost its race has no individual; one that failed says why."""
 
     work: float
-    candidate: Candidate | None = None
-    lesson: Lesson | None = None
+    individual: Individual | None = None
+    soft_targets: SoftTargets | None = None
     failure: str | None = None

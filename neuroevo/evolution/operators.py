@@ -70,18 +70,18 @@ def add_inputs(genome: Genome, grid: Grid, rng: Generator) -> Genome:
     """Read some more features, each with a flat curve."""
     unread = np.setdiff1d(np.arange(grid.features), genome.inputs)
     added = np.sort(rng.permutation(unread)[: 1 + rng.integers(1 + len(genome.inputs))])
-    features, cells, rises = flat_curves(grid, added, 8, genome.channels)
-    stretches = np.argsort(np.append(genome.cells, cells))
+    features, cells, increments = flat_curves(grid, added, 8, genome.channels)
+    bins = np.argsort(np.append(genome.cells, cells))
     units = np.argsort(np.repeat(np.append(genome.inputs, added), genome.channels), kind="stable")
     # A category reaches the network through its curve alone. One of the two must not be zero, or neither would learn.
     levels = np.isnan(grid.knots[grid.starts[features] + 1])
-    rises[levels] = random_weights(rises[levels].shape, 100, rng)
+    increments[levels] = random_weights(increments[levels].shape, 100, rng)
     genome = genome.map_links(lambda at, w: w if at[0] else np.pad(w, ((0, len(units) - len(w)), (0, 0)))[units])
     return replace(
         genome,
-        features=np.append(genome.features, features)[stretches],
-        cells=np.append(genome.cells, cells)[stretches],
-        rises=np.vstack([genome.rises, rises])[stretches],
+        features=np.append(genome.features, features)[bins],
+        cells=np.append(genome.cells, cells)[bins],
+        increments=np.vstack([genome.increments, increments])[bins],
     )
 
 

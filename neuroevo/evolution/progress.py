@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 Job = TypeVar("Job")
-Candidate = TypeVar("Candidate")
+Individual = TypeVar("Individual")
 
 
 @dataclass
@@ -19,7 +19,7 @@ class Tally:
 
 
 @dataclass
-class Progress(Generic[Job, Candidate]):
+class Progress(Generic[Job, Individual]):
     asked: int = 0
     evaluations: int = 0
     failures: int = 0
@@ -28,7 +28,7 @@ class Progress(Generic[Job, Candidate]):
     work: float = 0.0
     pending: list[Job] = field(default_factory=list)
     """The jobs that have been asked for and not yet told, oldest first."""
-    front: list[Candidate] = field(default_factory=list)
+    front: list[Individual] = field(default_factory=list)
     """From small to large."""
     tallies: dict[str, Tally] = field(default_factory=dict)
     lowest_loss: float = math.inf

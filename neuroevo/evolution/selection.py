@@ -10,7 +10,7 @@ from typing import Protocol, TypeVar
 import numpy as np
 from deap import base, tools
 
-from neuroevo.evolution.jobs import Candidate
+from neuroevo.evolution.jobs import Individual
 from neuroevo.evolution.stacking import mix, stack
 from neuroevo.network.compiled import Floats
 from neuroevo.network.loss import Truth
@@ -36,43 +36,43 @@ class _LossAndSize(base.Fitness):
     weights = (-1.0, -1.0)
 
 
-class _Entry:
-    """A candidate as DEAP sees it: its place in a list, and its objectives."""
+class _Ranked:
+    """An individual as DEAP sees it: its place in a list, and its objectives."""
 
-    def __init__(self, index: int, candidate: _Scored) -> None:
+    def __init__(self, index: int, individual: _Scored) -> None:
         self.index = index
-        self.fitness = _LossAndSize((candidate.loss, math.log1p(candidate.size)))
+        self.fitness = _LossAndSize((individual.loss, math.log1p(individual.size)))
 
 
-def _entries(candidates: Sequence[_Scored]) -> list[_Entry]:
-    """Wrap the candidates, less copies, which would crowd the others out."""
-    first = {(c.loss, c.size): index for index, c in reversed(list(enumerate(candidates)))}
-    return [_Entry(index, candidates[index]) for index in sorted(first.values())]
+def _entries(individuals: Sequence[_Scored]) -> list[_Ranked]:
+    """Wrap the individuals, less copies, which would crowd the others out."""
+    first = {(c.loss, c.size): index for index, c in reversed(list(enumerate(individuals)))}
+    return [_Ranked(index, individuals[index]) for index in sorted(first.values())]
 
 
-def survivors(candidates: Sequence[Scored], count: int) -> list[Scored]:
+def survivors(individuals: Sequence[Scored], count: int) -> list[Scored]:
     """Return the best by NSGA-II over validation loss and size."""
-    return [candidates[entry.index] for entry in tools.selNSGA2(_entries(candidates), count, nd="log")]
+    return [individuals[entry.index] for entry in tools.selNSGA2(_entries(individuals), count, nd="log")]
 
 
-def pareto_front(candidates: Sequence[Scored]) -> list[Scored]:
-    """Return, from small to large, the candidates that none beats in both loss and size."""
-    if not candidates:
+def pareto_front(individuals: Sequence[Scored]) -> list[Scored]:
+    """Return, from small to large, the individuals that none beats in both loss and size."""
+    if not individuals:
         return []
-    front = tools.sortLogNondominated(_entries(candidates), len(candidates), first_front_only=True)
-    by_size = sorted((candidates[entry.index] for entry in front), key=lambda c: c.size)
+    front = tools.sortLogNondominated(_entries(individuals), len(individuals), first_front_only=True)
+    by_size = sorted((individuals[entry.index] for entry in front), key=lambda c: c.size)
     return list({int(_SIZES_PER_DOUBLING * math.log2(1 + c.size)): c for c in by_size}.values())
 
 
-def distinct(candidates: Iterable[Scored]) -> list[Scored]:
-    return list({candidate.number: candidate for candidate in candidates}.values())
+def distinct(individuals: Iterable[Scored]) -> list[Scored]:
+    return list({individual.number: individual for individual in individuals}.values())
 
 
 @dataclass(frozen=True, eq=False)
 class Ensemble:
-    """Candidates whose outputs are summed with weights."""
+    """Individuals whose outputs are summed with weights."""
 
-    members: tuple[Candidate, ...] = ()
+    members: tuple[Individual, ...] = ()
     weights: np.ndarray = field(default_factory=lambda: np.zeros(0))
     outputs: Floats | None = None
     loss: float = math.inf
@@ -82,19 +82,19 @@ class Ensemble:
         """What each member's networks are multiplied by."""
         return self.weights * [member.calibration for member in self.members]
 
-    def joined_by(self, newcomers: Sequence[Candidate], truth: Truth) -> Ensemble:
+    def joined_by(self, newcomers: Sequence[Individual], truth: Truth) -> Ensemble:
         """Return the best ensemble of the members and the newcomers."""
         pool = distinct([*self.members, *newcomers])
-        losses = {candidate.number: candidate.loss for candidate in pool}
+        losses = {individual.number: individual.loss for individual in pool}
         # A child that bettered the weights it inherited replaces its parent, or one family would fill the ensemble.
         replaced = {c.parent for c in pool if c.loss < losses.get(c.parent, -math.inf)}
         before = {member.number: weight for member, weight in zip(self.members, self.weights, strict=True)}
         start = np.array([before.get(c.number, 0) + before.get(c.parent, 0) * (c.parent in replaced) for c in pool])
-        kept = [index for index, candidate in enumerate(pool) if candidate.number not in replaced]
+        kept = [index for index, individual in enumerate(pool) if individual.number not in replaced]
         pool, start = [pool[index] for index in kept], start[kept]
         if not 0.5 < start.sum() < 2:
-            start = np.eye(len(pool))[np.argmin([candidate.loss for candidate in pool])]
-        outputs = np.stack([candidate.outputs for candidate in pool])
+            start = np.eye(len(pool))[np.argmin([individual.loss for individual in pool])]
+        outputs = np.stack([individual.outputs for individual in pool])
         weights = stack(outputs, truth, start)
         order = np.argsort(-weights, kind="stable")[:MAX_MEMBERS]
         order = order[weights[order] >= 0.03 * weights.max()]

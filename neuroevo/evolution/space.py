@@ -107,7 +107,7 @@ GRADIENT_FREE: Prior = {**SMALL, "depth": Choice((0, 1, 1)), "width": Scale(2, 8
 
 _PLAIN: Genes = {"activation": "relu", "skip": False, "channels": 4, "curve_start": 1.0, "batch": 64, "rate": 0.015}
 _PLAIN |= {"depth": 2, "width": 64.0, "epochs": 80.0, "curve_rate": 5.0, "decay": 0.05, "l1": 0.0, "curve_l1": 0.0}
-ARCHETYPES: tuple[Genes, ...] = tuple(
+INITIAL_POPULATION: tuple[Genes, ...] = tuple(
     _PLAIN | UNDISTURBED | genes
     for genes in (
         # Nearly additive, with fine curves: for noisy targets.
@@ -122,7 +122,7 @@ ARCHETYPES: tuple[Genes, ...] = tuple(
         {"skip": True, "bins": 48.0, "rate": 0.008},
     )
 )
-"""Five unlike networks that found the first era, so that no search depends on lucky first draws."""
+"""Five unlike networks that found the first restart, so that no search depends on lucky first draws."""
 
 _WIDE, _FIRST_LAYER = 256, 60_000
 _MIN_STEPS = 40

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field, replace
 
-from neuroevo.evolution.jobs import Candidate, Job, Lesson
+from neuroevo.evolution.jobs import Individual, Job, SoftTargets
 from neuroevo.evolution.progress import Progress
 from neuroevo.evolution.selection import Ensemble
 from neuroevo.evolution.space import Genes
@@ -13,31 +13,31 @@ from neuroevo.evolution.space import Genes
 class Walk:
     """Where a method that follows one network stands."""
 
-    current: Candidate | None = None
+    current: Individual | None = None
     steps: int = 0
     pruning: bool = False
     lowest_loss: float = math.inf
 
 
 @dataclass
-class Era:
+class Restart:
     """The part of a search that uses one split into folds."""
 
     number: int = 0
     began: float = 0.0
     """The search's work at the time."""
-    founders: list[Genes] = field(default_factory=list)
-    """The archetypes, or the last era's survivors, that have yet to be trained on this one's folds."""
-    arrivals: list[Candidate] = field(default_factory=list)
-    """Candidates that have not yet faced selection."""
-    population: list[Candidate] = field(default_factory=list)
-    front: list[Candidate] = field(default_factory=list)
+    initial: list[Genes] = field(default_factory=list)
+    """The initial population, or the last restart's survivors, that have yet to be trained on this one's folds."""
+    arrivals: list[Individual] = field(default_factory=list)
+    """Individuals that have not yet faced selection."""
+    population: list[Individual] = field(default_factory=list)
+    front: list[Individual] = field(default_factory=list)
     ensemble: Ensemble = field(default_factory=Ensemble)
     walk: Walk = field(default_factory=Walk)
-    lesson: Lesson | None = None
-    focuses: list[tuple[int, ...]] = field(default_factory=list)
-    """The sets of inputs that founders have been held to."""
-    lectured_at: float = 0.0
+    soft_targets: SoftTargets | None = None
+    feature_subsets: list[tuple[int, ...]] = field(default_factory=list)
+    """The sets of inputs that initial have been held to."""
+    distilled_at: float = 0.0
     selected_at: float = 0.0
     gained_at: float = 0.0
     """The search's work when the ensemble's loss last fell by a clear step, to `gained_loss`."""
@@ -45,19 +45,23 @@ class Era:
 
 
 @dataclass
-class State(Progress[Job, Candidate]):
-    """Its front is that of this era and the last."""
+class State(Progress[Job, Individual]):
+    """Its front is that of this restart and the last."""
 
     spent: dict[str, float] = field(default_factory=dict)
-    """The work of each way of proposing."""
-    era: Era = field(default_factory=Era)
+    """The work of each variation of proposing."""
+    restart: Restart = field(default_factory=Restart)
     retired: list[Ensemble] = field(default_factory=list)
-    """The ensembles of the last few eras."""
+    """The ensembles of the last few restarts."""
     trail: tuple[tuple[float, float, float], ...] = ()
     """Work, best loss and ensemble loss, at growing intervals. Generations are too far apart to show a short search."""
 
     def untrained(self) -> "State":
         """Return the state with its counts and its best designs, but no weights: one that suits other rows."""
-        members = (self.era.ensemble if self.era.ensemble.members or not self.retired else self.retired[-1]).members
-        era = Era(self.era.number + 1, self.work, [member.genes | {"inputs": None} for member in reversed(members)])
-        return replace(self, pending=[], front=[], lowest_loss=math.inf, era=era, retired=[], trail=())
+        members = (
+            self.restart.ensemble if self.restart.ensemble.members or not self.retired else self.retired[-1]
+        ).members
+        restart = Restart(
+            self.restart.number + 1, self.work, [member.genes | {"inputs": None} for member in reversed(members)]
+        )
+        return replace(self, pending=[], front=[], lowest_loss=math.inf, restart=restart, retired=[], trail=())

@@ -53,14 +53,14 @@ def _hidden(layers: Layers, inputs: list[str], outputs: list[str]) -> tuple[list
 
 
 def _of_agent(policy: Policy) -> Iterator[str]:
-    player = policy.networks[policy.row]
-    scaling, layers, inputs = player.scaling, Layers.of(player.genome), list[str]()
+    scored = policy.networks[policy.row]
+    scaling, layers, inputs = scored.scaling, Layers.of(scored.genome), list[str]()
     read = np.logical_or.reduce([weights.any(axis=1) for (source, _), weights in layers.links.items() if not source])
     for i, (centre, gain) in enumerate(zip(scaling.centre, scaling.gain, strict=True)):
         value = f"(input[{i}] {_less(centre, 1 / gain)})" if centre else f"input[{i}]"
         change = f"(input[{i}] - last(input[{i}]))"
         for name, factor, term in [(f"x{i}", gain, value), (f"d{i}", scaling.change_gain[i], change)][
-            : player.genome.channels
+            : scored.genome.channels
         ]:
             if read[len(inputs)]:
                 yield f"{name} = {factor:.4g} * {term}"

@@ -150,18 +150,18 @@ def _curves(genome: Genome, grid: Grid, features: list[Feature]) -> list[Curves]
     curves = []
     for feature, kept in zip(genome.inputs, heard_units(genome, 0).reshape(-1, genome.channels), strict=True):
         own = slice(*np.searchsorted(genome.features, [feature, feature + 1]))
-        (missing, *_), rises, cells = (
-            (all_rises := dense(genome.rises[own][:, kept])),
-            all_rises[1:],
+        (missing, *_), increments, cells = (
+            (all_increments := dense(genome.increments[own][:, kept])),
+            all_increments[1:],
             genome.cells[own][1:],
         )
         if features[feature].kind == "category":
-            curves.append(Curves(features[feature], np.zeros(0), rises, missing, direct=False))
+            curves.append(Curves(features[feature], np.zeros(0), increments, missing, direct=False))
             continue
         knots = grid.knots[np.append(cells, grid.starts[feature + 1] - 1)]
-        values = np.cumsum(np.pad(rises, ((1, 0), (0, 0))), axis=0, dtype=float)
+        values = np.cumsum(np.pad(increments, ((1, 0), (0, 0))), axis=0, dtype=float)
         values -= values[grid.middle(cells)]
-        climbs = np.pad(rises.any(axis=1), 1)
+        climbs = np.pad(increments.any(axis=1), 1)
         bends = climbs[:-1] | climbs[1:]
         curves.append(Curves(features[feature], knots[bends], values[bends], missing, direct=bool(kept[0])))
     return curves

@@ -25,8 +25,8 @@ def render(language: str, subject: Program | Policy, **helpers: Callable[..., An
     if isinstance(subject, Program):
         facts = {"model": subject.model, "target": subject.model.target, "features": subject.features}
         return templates.get_template(f"table.{language}.jinja").render(facts, program=subject).encode()
-    player = subject.networks[subject.row]
-    facts = {"scaling": player.scaling, "layers": Layers.of(player.genome), "channels": player.genome.channels}
+    scored = subject.networks[subject.row]
+    facts = {"scaling": scored.scaling, "layers": Layers.of(scored.genome), "channels": scored.genome.channels}
     return (
         templates.get_template(f"agent.{language}.jinja").render(facts, policy=subject, spaces=subject.spaces).encode()
     )

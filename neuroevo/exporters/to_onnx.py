@@ -61,14 +61,14 @@ def _table(program: Program) -> Graph:
         output = sum((_excess(trend, column) * (output * trend.gain + trend.slope) for trend, column in trends), output)
         graph.output("prediction", (output * target.scale + target.mean).clip(*program.model.bounds))
         return graph
-    chances = (graph.op("Concat", rows.cast(float), total, axis=1) if target.problem == "binary" else total).op(
+    probabilities = (graph.op("Concat", rows.cast(float), total, axis=1) if target.problem == "binary" else total).op(
         "Softmax"
     )
-    chances = chances * (1 - program.model.doubt.sum()) + program.model.doubt
-    merits = chances if program.model.costs is None else chances @ -program.model.costs
+    probabilities = probabilities * (1 - program.model.doubt.sum()) + program.model.doubt
+    merits = probabilities if program.model.costs is None else probabilities @ -program.model.costs
     labels = graph.constant(target.classes, target.classes.dtype)
     graph.output("prediction", labels.indexed("Gather", merits.op("ArgMax", axis=1, keepdims=0)))
-    graph.output("probabilities", chances, len(target.classes))
+    graph.output("probabilities", probabilities, len(target.classes))
     return graph
 
 
@@ -129,37 +129,37 @@ def _located(x: Value, feature: Feature, knots: np.ndarray) -> tuple[Value, Valu
 
 
 def _input_layer(curves: list[Curves], knots: dict[Feature, np.ndarray], values: Value, cells: Value) -> Value:
-    """All of a network's curves are looked up at once: from each cell to its stretch, and from there to its line."""
+    """All of a network's curves are looked up at once: from each cell to its bin, and from there to its line."""
     graph, width = values.graph, max(curve.units for curve in curves)
-    tables = [_stretches(curve, knots[curve.feature], width) for curve in curves]
+    tables = [_bins(curve, knots[curve.feature], width) for curve in curves]
     firsts = np.cumsum([0, *(len(table[1]) for table in tables)])
-    stretch_of = np.concatenate([table[0] + first for table, first in zip(tables, firsts, strict=False)])
+    bin_of = np.concatenate([table[0] + first for table, first in zip(tables, firsts, strict=False)])
     order = [list(knots).index(curve.feature) for curve in curves]
     cell = cells.indexed("Gather", order, axis=1) + np.cumsum([0, *(len(table[0]) for table in tables[:-1])])
-    stretch = graph.constant(stretch_of, np.int32).indexed("Gather", cell)
-    start, per_width, height, rise = (
-        graph.constant(np.concatenate(parts), f32).indexed("Gather", stretch)
+    bin = graph.constant(bin_of, np.int32).indexed("Gather", cell)
+    start, per_width, height, increment = (
+        graph.constant(np.concatenate(parts), f32).indexed("Gather", bin)
         for parts in list(zip(*tables, strict=True))[1:]
     )
     x = values.indexed("Gather", order, axis=1).indexed("Unsqueeze", [2])
     direct = np.outer([curve.direct for curve in curves], np.eye(width)[0])
-    units = height + ((x - start) * per_width).clip(0, 1) * rise + x * direct
+    units = height + ((x - start) * per_width).clip(0, 1) * increment + x * direct
     kept = [index * width + unit for index, curve in enumerate(curves) for unit in range(curve.units)]
     return units.indexed("Reshape", [-1, len(curves) * width]).indexed("Gather", kept, axis=1)
 
 
-def _stretches(curve: Curves, all_knots: np.ndarray, width: int) -> tuple[np.ndarray, ...]:
-    """Return each cell's stretch, and each stretch's start, inverse width, height and rise. The first is `missing`."""
+def _bins(curve: Curves, all_knots: np.ndarray, width: int) -> tuple[np.ndarray, ...]:
+    """Return each cell's bin, and each bin's start, inverse width, height and increment. The first is `missing`."""
     padding = ((0, 0), (0, width - curve.units))
     heights = np.pad(np.vstack([curve.missing, curve.values, np.zeros(curve.units)]), padding)
-    starts, per_widths, rises = np.zeros((len(heights), 1)), np.zeros((len(heights), 1)), np.zeros_like(heights)
+    starts, per_widths, increments = np.zeros((len(heights), 1)), np.zeros((len(heights), 1)), np.zeros_like(heights)
     if curve.feature.kind == "category":
-        return np.arange(len(heights)), starts, per_widths, heights, rises
+        return np.arange(len(heights)), starts, per_widths, heights, increments
     if len(curve.knots):
         starts[1:-2, 0], per_widths[1:-2, 0] = curve.knots[:-1], 1 / np.diff(curve.knots.astype(float))
-        rises[1:-2] = np.diff(heights[1:-1], axis=0)
-    stretch_of = np.maximum(np.searchsorted(curve.knots, np.append(-np.inf, all_knots), "right"), 1)
-    return np.append(0, stretch_of), starts, per_widths, heights, rises
+        increments[1:-2] = np.diff(heights[1:-1], axis=0)
+    bin_of = np.maximum(np.searchsorted(curve.knots, np.append(-np.inf, all_knots), "right"), 1)
+    return np.append(0, bin_of), starts, per_widths, heights, increments
 
 
 def _through(layers: Layers, inputs: Value, zeros: Value) -> Value:
@@ -171,13 +171,13 @@ def _through(layers: Layers, inputs: Value, zeros: Value) -> Value:
 
 
 def _agent(policy: Policy) -> Graph:
-    player, graph = policy.networks[policy.row], Graph(["inputs"])
-    if player.genome.channels > 1:
+    scored, graph = policy.networks[policy.row], Graph(["inputs"])
+    if scored.genome.channels > 1:
         raise InputError(
             "This network has a memory, which ONNX would not keep between steps. Export it as python or c."
         )
-    x = graph.input("inputs", float, len(player.scaling.gain))
-    x = ((x - player.scaling.centre) * player.scaling.gain).unless((x - x).op("IsNaN"), 0).cast(f32)
-    sums = _through(Layers.of(player.genome), x, x.indexed("ReduceSum", [1]) * 0).cast(float)
-    graph.output("outputs", sums / (sums * sums + 1).op("Sqrt"), player.genome.widths[-1])
+    x = graph.input("inputs", float, len(scored.scaling.gain))
+    x = ((x - scored.scaling.centre) * scored.scaling.gain).unless((x - x).op("IsNaN"), 0).cast(f32)
+    sums = _through(Layers.of(scored.genome), x, x.indexed("ReduceSum", [1]) * 0).cast(float)
+    graph.output("outputs", sums / (sums * sums + 1).op("Sqrt"), scored.genome.widths[-1])
     return graph

@@ -26,7 +26,7 @@ def logistic(x: f32) -> f32:
 
 @compiled
 def softmax(values: Floats, stride: int, width: int) -> None:
-    """Turn the first `width` log odds of each row into chances, in place."""
+    """Turn the first `width` log odds of each row into probabilities, in place."""
     for start in range(0, len(values), stride):
         row = values[start : start + width]
         largest = row[0]

@@ -11,7 +11,7 @@ from neuroevo.network.simd import CHANNELS, add_scaled, multiply, transpose
 
 
 class Targets(NamedTuple):
-    """What each row should give: `values[entry[row]]`, a number or the chances of the classes.
+    """What each row should give: `values[entry[row]]`, a number or the probabilities of the classes.
 
     Numbers are fitted by half the squared error, and classes by log loss. One output is the log odds of class 1.
     """
@@ -34,80 +34,80 @@ class Gradient(NamedTuple):
 
 
 @compiled
-def blame_outputs(net: Net, gradient: Gradient, targets: Targets, batch: Ints) -> None:
+def output_gradient(net: Net, gradient: Gradient, targets: Targets, batch: Ints) -> None:
     """Write the derivative of the batch's mean loss by each output."""
     last = net.layers[-1]
     span = slice(last.units, last.units + net.batch * last.stride)
-    outputs, blame, share = net.units[span], gradient.units[span], f32(1 / len(batch))
+    outputs, delta, share = net.units[span], gradient.units[span], f32(1 / len(batch))
     if last.width == 1:
         for b in range(len(batch)):
             at, row = np.uintp(b * last.stride), np.uintp(batch[b])
             given = logistic(outputs[at]) if targets.classes else outputs[at]
             error = given - targets.values[np.uintp(targets.entry[row]), 0]
-            blame[at] = share * targets.weights[row] * error
+            delta[at] = share * targets.weights[row] * error
         return
     if targets.classes:
         softmax(outputs, last.stride, last.width)
     for b in range(len(batch)):
-        given, row_blame = outputs[b * last.stride :], blame[b * last.stride :]
+        given, row_delta = outputs[b * last.stride :], delta[b * last.stride :]
         wanted, weight = targets.values[targets.entry[batch[b]]], share * targets.weights[batch[b]]
         for k in range(last.width):
-            row_blame[k] = weight * (given[k] - wanted[k])
+            row_delta[k] = weight * (given[k] - wanted[k])
 
 
 @compiled
-def blame_layer(net: Net, gradient: Gradient, index: int, sloped: bool) -> None:
+def layer_gradient(net: Net, gradient: Gradient, index: int, sloped: bool) -> None:
     """Write the derivative by each unit of a layer, before its activation, from the layers that it feeds."""
     layer = net.layers[index]
     span = slice(layer.units, layer.units + net.batch * layer.stride)
-    blame, start, start_row = gradient.units[span], gradient.zeros, 0
+    delta, start, start_row = gradient.units[span], gradient.zeros, 0
     for link in net.links:
         if link.source == index:
             target = net.layers[link.target]
             transpose(gradient.transposed, net.weights[link.weights :], layer.stride, target.stride)
             shape, above = (net.batch, target.width, layer.stride), gradient.units[target.units :]
             multiply(
-                blame, layer.stride, start, start_row, above, target.stride, np.intp(1), gradient.transposed, shape
+                delta, layer.stride, start, start_row, above, target.stride, np.intp(1), gradient.transposed, shape
             )
-            start, start_row = blame, layer.stride
+            start, start_row = delta, layer.stride
     if sloped:
         slopes = net.slopes[span]
-        for i in range(len(blame)):
-            blame[i] *= slopes[i]
+        for i in range(len(delta)):
+            delta[i] *= slopes[i]
 
 
 @compiled
-def blame_weights(net: Net, gradient: Gradient) -> None:
+def weight_gradient(net: Net, gradient: Gradient) -> None:
     """Write the derivative by each connection and bias."""
     zeros, repeat, step = gradient.zeros, np.intp(0), np.intp(1)
     for link in net.links:
         source, target = net.layers[link.source], net.layers[link.target]
-        out, units, blame = gradient.weights[link.weights :], net.units[source.units :], gradient.units[target.units :]
+        out, units, delta = gradient.weights[link.weights :], net.units[source.units :], gradient.units[target.units :]
         shape = (source.width, net.batch, target.stride)
-        multiply(out, target.stride, zeros, repeat, units, step, source.stride, blame, shape)
+        multiply(out, target.stride, zeros, repeat, units, step, source.stride, delta, shape)
     for layer in net.layers[1:]:
-        out, blame = gradient.weights[layer.bias :], gradient.units[layer.units :]
-        multiply(out, repeat, zeros, repeat, gradient.ones, repeat, repeat, blame, (step, net.batch, layer.stride))
+        out, delta = gradient.weights[layer.bias :], gradient.units[layer.units :]
+        multiply(out, repeat, zeros, repeat, gradient.ones, repeat, repeat, delta, (step, net.batch, layer.stride))
 
 
 @compiled
-def blame_curves(net: Net, curves: Curves, gradient: Gradient) -> None:
-    """Write the derivative by each rise, from that by the input layer."""
-    rises, heights, count = gradient.weights, gradient.heights, len(curves.inputs)
+def curve_gradient(net: Net, curves: Curves, gradient: Gradient) -> None:
+    """Write the derivative by each increment, from that by the input layer."""
+    increments, heights, count = gradient.weights, gradient.heights, len(curves.inputs)
     for i in range(len(heights)):
-        rises[i] = heights[i] = 0
+        increments[i] = heights[i] = 0
     for b in range(net.batch):
         visited, along, row = curves.visited[b * count :], curves.along[b * count :], b * net.layers[0].stride
         for i in range(count):
             at, unit = CHANNELS * visited[i], row + i * curves.channels
-            add_scaled(rises, at, rises, at, along[i], gradient.units, unit)
+            add_scaled(increments, at, increments, at, along[i], gradient.units, unit)
             add_scaled(heights, at, heights, at, 1.0, gradient.units, unit)
-    # A rise also moves every stretch that lies further out from the middle.
+    # An increment also moves every bin that lies further out from the middle.
     for curve in curves.inputs:
         for at in range(CHANNELS * (curve.high - 2), CHANNELS * (curve.middle - 1), -CHANNELS):
-            add_scaled(rises, at, rises, at, 1.0, heights, at + CHANNELS)
+            add_scaled(increments, at, increments, at, 1.0, heights, at + CHANNELS)
             add_scaled(heights, at, heights, at, 1.0, heights, at + CHANNELS)
         for at in range(CHANNELS * curve.low, CHANNELS * curve.middle, CHANNELS):
             if at > CHANNELS * curve.low:
                 add_scaled(heights, at, heights, at, 1.0, heights, at - CHANNELS)
-            add_scaled(rises, at, rises, at, -1.0, heights, at)
+            add_scaled(increments, at, increments, at, -1.0, heights, at)

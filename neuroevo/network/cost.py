@@ -15,7 +15,7 @@ def counts(genome: Genome) -> tuple[int, int, int, int]:
     """Return the inputs, units and multiplications of one row's forward pass, and the weights in memory."""
     strides = [padded(width) for width in genome.widths]
     products = sum(genome.widths[source] * strides[target] for source, target in genome.links)
-    return len(genome.inputs), sum(strides), products, products + 8 * len(genome.rises)
+    return len(genome.inputs), sum(strides), products, products + 8 * len(genome.increments)
 
 
 def step_work(genome: Genome) -> float:

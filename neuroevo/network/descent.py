@@ -4,9 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neuroevo.network.backward import Gradient, Targets, blame_curves, blame_layer, blame_outputs, blame_weights
+from neuroevo.network.backward import (
+    Gradient,
+    Targets,
+    curve_gradient,
+    layer_gradient,
+    output_gradient,
+    weight_gradient,
+)
 from neuroevo.network.compiled import Floats, Ints, compiled, f32
-from neuroevo.network.forward import feed, read_inputs, sum_rises
+from neuroevo.network.forward import feed, read_inputs, sum_increments
 from neuroevo.network.grid import Rows
 from neuroevo.network.layout import Curves, Net
 
@@ -117,10 +124,10 @@ def _find_gradient(
         if (share := descent.dropout if index else descent.input_dropout) > 0:
             _drop(net, descent, index, f32(share))
         feed(net, index + 1)
-    blame_outputs(net, gradient, targets, descent.batch)
+    output_gradient(net, gradient, targets, descent.batch)
     for index in range(depth - 2, -1 if descent.learns_curves else 0, -1):
-        blame_layer(net, gradient, index, index > 0 or descent.input_dropout > 0)
-    blame_weights(net, gradient)
+        layer_gradient(net, gradient, index, index > 0 or descent.input_dropout > 0)
+    weight_gradient(net, gradient)
 
 
 @compiled
@@ -129,7 +136,7 @@ def descend(
 ) -> None:
     """Take one step for each of the learning `rates`. `at` steps have been taken before."""
     links, biases = net.links[0].weights, net.layers[1].bias
-    sum_rises(curves, net.weights)
+    sum_increments(curves, net.weights)
     for step in range(at, at + len(rates)):
         _find_gradient(net, curves, gradient, descent, rows, targets, step)
 
@@ -139,9 +146,9 @@ def descend(
         _adam(weights, slopes, descent, slice(links, biases), step, (rate, descent.decay, penalty * descent.l1))
         _adam(weights, slopes, descent, slice(biases, len(weights)), step, (rate, 0.0, 0.0))
         if descent.learns_curves:
-            blame_curves(net, curves, gradient)
+            curve_gradient(net, curves, gradient)
             _adam(weights, slopes, descent, slice(0, links), step, (rate, descent.decay, penalty * descent.curve_l1))
-            sum_rises(curves, weights)
+            sum_increments(curves, weights)
 
 
 @compiled

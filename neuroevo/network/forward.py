@@ -12,14 +12,14 @@ _FIRST_CHANNEL = np.eye(1, CHANNELS, dtype=f32)[0]
 
 
 @compiled
-def sum_rises(curves: Curves, rises: Floats) -> None:
-    """Work out the height at which each stretch starts. A curve is zero at the start of its middle stretch."""
+def sum_increments(curves: Curves, increments: Floats) -> None:
+    """Work out the height at which each bin starts. A curve is zero at the start of its middle bin."""
     heights = curves.heights
     for curve in curves.inputs:
         for at in range(CHANNELS * (curve.middle + 1), CHANNELS * curve.high, CHANNELS):
-            add_scaled(heights, at, heights, at - CHANNELS, 1.0, rises, at - CHANNELS)
+            add_scaled(heights, at, heights, at - CHANNELS, 1.0, increments, at - CHANNELS)
         for at in range(CHANNELS * (curve.middle - 1), CHANNELS * (curve.low - 1), -CHANNELS):
-            add_scaled(heights, at, heights, at + CHANNELS, -1.0, rises, at)
+            add_scaled(heights, at, heights, at + CHANNELS, -1.0, increments, at)
 
 
 @compiled
@@ -34,9 +34,9 @@ def read_inputs(net: Net, curves: Curves, rows: Rows, batch: Ints) -> None:
         visited, along = curves.visited[b * count :], curves.along[b * count :]
         for i in range(count):
             curve = curves.inputs[i]
-            value, index = values[curve.feature], curves.stretch_of[curve.cells + cells[curve.feature]]
-            stretch = curves.stretches[index]
-            share = min(max((value - stretch.knot) * stretch.per_width, f32(0)), f32(1))
+            value, index = values[curve.feature], curves.bin_of[curve.cells + cells[curve.feature]]
+            bin = curves.bins[index]
+            share = min(max((value - bin.knot) * bin.per_width, f32(0)), f32(1))
             # Channels beyond the genome's spill zeros over units that are written later.
             at = b * stride + i * curves.channels
             add_scaled(units, at, curves.heights, CHANNELS * index, share, net.weights, CHANNELS * index)
@@ -77,7 +77,7 @@ def feed(net: Net, index: int) -> None:
 def forward(net: Net, curves: Curves, rows: Rows, numbers: Ints, out: Floats) -> None:
     """Write the outputs for the rows in `numbers` to `out`, of shape (rows, outputs)."""
     last = net.layers[-1]
-    sum_rises(curves, net.weights)
+    sum_increments(curves, net.weights)
     for start in range(0, len(numbers), net.batch):
         batch = numbers[start : start + net.batch]
         read_inputs(net, curves, rows, batch)

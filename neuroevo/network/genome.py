@@ -47,18 +47,18 @@ class Genome:
     """A layered network.
 
     Layer 0 has `channels` units for each input. Each is a learned curve of that input, and the first also carries the
-    input's scaled value. A curve is a run of stretches: a level, or "missing", takes its rise as its value; a number
-    climbs by each stretch's rise on the way out from its median. The last layer holds the outputs, and is linear.
+    input's scaled value. A curve is a run of bins: a level, or "missing", takes its increment as its value; a number
+    climbs by each bin's increment on the way out from its median. The last layer holds the outputs, and is linear.
 
     An agent has no curves. If it has memory, each input's second channel is that input's change since the last step.
     """
 
     features: Ints
-    """The feature that each stretch belongs to, ascending."""
+    """The feature that each bin belongs to, ascending."""
     cells: Ints
-    """The cell of the grid at which each stretch starts."""
-    rises: Floats
-    """(stretches, channels)"""
+    """The cell of the grid at which each bin starts."""
+    increments: Floats
+    """(bins, channels)"""
     links: dict[Link, Floats]
     """(source layer, target layer) -> (source units, target units). Each layer feeds the next; a longer link is a skip.
     In an agent, a link that does not lead forwards is recurrent: it reads its source as it was a step ago."""
@@ -75,7 +75,7 @@ class Genome:
 
     @property
     def channels(self) -> int:
-        return self.rises.shape[1]
+        return self.increments.shape[1]
 
     @property
     def depth(self) -> int:
@@ -94,7 +94,7 @@ class Genome:
     @property
     def arrays(self) -> list[Floats]:
         """All weights: the curves, the links in order, then the biases."""
-        return [self.rises, *(self.links[link] for link in sorted(self.links)), *self.biases]
+        return [self.increments, *(self.links[link] for link in sorted(self.links)), *self.biases]
 
     @cached_property
     def size(self) -> int:
@@ -104,7 +104,7 @@ class Genome:
     def with_arrays(self, arrays: Sequence[Floats]) -> Genome:
         """Return the same topology with other weights, given in the order of `arrays`."""
         links = dict(zip(sorted(self.links), arrays[1:], strict=False))
-        return replace(self, rises=arrays[0], links=links, biases=tuple(arrays[1 + len(links) :]))
+        return replace(self, increments=arrays[0], links=links, biases=tuple(arrays[1 + len(links) :]))
 
     def vector(self) -> Floats:
         return np.concatenate([array.ravel() for array in self.arrays])
@@ -144,14 +144,15 @@ def random_weights(shape: tuple[int, ...], fan_in: int, rng: Generator) -> Float
 
 
 def flat_curves(grid: Grid, inputs: Ints, bins: int, channels: int) -> tuple[Ints, Ints, Floats]:
-    """Return the features, cells and rises of curves that are zero everywhere. With no `bins`, numbers get none."""
+    """Return the features, cells and increments of curves that are zero everywhere. With no `bins`, numbers get
+    none."""
     cells = grid.coarse(bins)
     cells = cells[np.isin(grid.owners[cells], inputs)]
     features = grid.owners[cells]
-    rises = np.zeros((len(cells), channels), f32)
-    # A curve of one stretch would only repeat the scaled value.
-    rises[~np.isnan(grid.knots[cells]) & (np.bincount(features)[features] == 2)] = ABSENT
-    return features, cells, rises
+    increments = np.zeros((len(cells), channels), f32)
+    # A curve of one bin would only repeat the scaled value.
+    increments[~np.isnan(grid.knots[cells]) & (np.bincount(features)[features] == 2)] = ABSENT
+    return features, cells, increments
 
 
 def new_genome(
@@ -187,9 +188,11 @@ def reset(genome: Genome, outputs: Floats, rng: Generator) -> Genome:
         return 0 * weights + scale * random_weights(weights.shape, fan_in, rng)  # What is absent stays so.
 
     biases = (*(random_weights((width,), 12, rng) for width in genome.hidden), outputs.astype(f32))
-    stretches = np.bincount(genome.features)[genome.features, None].astype(f32)
-    rises = f32(0.4) * rng.standard_normal(genome.rises.shape, f32) / np.sqrt(stretches)
-    rises[:, -1:] += 3 / stretches
-    rises[np.diff(genome.features, prepend=-1) > 0] = 0  # A missing value that training never meets counts as typical.
-    rises = 0 * genome.rises + f32(genome.training.curve_start) * rises
-    return replace(genome.map_links(draw), rises=rises, biases=biases)
+    bins = np.bincount(genome.features)[genome.features, None].astype(f32)
+    increments = f32(0.4) * rng.standard_normal(genome.increments.shape, f32) / np.sqrt(bins)
+    increments[:, -1:] += 3 / bins
+    increments[np.diff(genome.features, prepend=-1) > 0] = (
+        0  # A missing value that training never meets counts as typical.
+    )
+    increments = 0 * genome.increments + f32(genome.training.curve_start) * increments
+    return replace(genome.map_links(draw), increments=increments, biases=biases)

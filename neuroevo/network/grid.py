@@ -70,13 +70,13 @@ class Grid:
         return np.isnan(self.knots[self.starts[:-1] + 1])
 
     def middle(self, cells: Ints) -> int:
-        """Return how many of one number's stretches lie below the knot at which its curve is zero."""
+        """Return how many of one number's bins lie below the knot at which its curve is zero."""
         return int(np.count_nonzero(self.shares[cells] < MIDDLE))
 
     def locate(self, matrix: Floats, cells: Ints | None = None) -> Rows:
         """Find the cell of every entry of `matrix`, which holds numbers, level indices, and NaN for missing.
 
-        It is quicker given the `cells` at which some networks' stretches start, and then suits only those networks.
+        It is quicker given the `cells` at which some networks' bins start, and then suits only those networks.
         """
         cells = np.arange(len(self.knots)) if cells is None else cells
         rows = Rows(np.zeros(matrix.shape, f32), np.zeros(matrix.shape, np.uint16))
@@ -93,9 +93,9 @@ class Grid:
         return np.where(cells == 0, f32(np.nan), values)
 
     def coarse(self, bins: int) -> Ints:
-        """Return the cells that start a stretch of curve, when numbers are cut into at most `bins` equal shares."""
-        stretch = np.floor(self.shares * bins)  # NaN differs from everything, so each level stands alone.
-        begins = np.diff(stretch, prepend=np.nan) != 0
+        """Return the cells that start a bin of curve, when numbers are cut into at most `bins` equal shares."""
+        bin = np.floor(self.shares * bins)  # NaN differs from everything, so each level stands alone.
+        begins = np.diff(bin, prepend=np.nan) != 0
         return np.flatnonzero(begins & (self.shares != 1))
 
 

@@ -24,11 +24,11 @@ def check_grid(grid: Grid, levels: list[int]) -> None:
 def check_genome(genome: Genome, grid: Grid, outputs: int) -> None:
     """Raise a `ValueError` unless the genome is a network on this grid with this many outputs."""
     cells, widths = genome.cells, genome.widths
-    _require(cells.ndim == 1 and bool(np.all(np.diff(cells, prepend=-1) > 0)), "order of stretches")
+    _require(cells.ndim == 1 and bool(np.all(np.diff(cells, prepend=-1) > 0)), "order of bins")
     _require(np.array_equal(genome.features, grid.owners[cells]), "features")
     required = np.isnan(grid.knots)
     required[grid.starts[:-1] + 1] = True
-    _require(bool(np.isin(np.flatnonzero(required & np.isin(grid.owners, genome.inputs)), cells).all()), "stretches")
+    _require(bool(np.isin(np.flatnonzero(required & np.isin(grid.owners, genome.inputs)), cells).all()), "bins")
     _require(widths[-1] == outputs and all(source < target for source, target in genome.links), "outputs")
     _check_layers(genome)
 
@@ -43,7 +43,9 @@ def check_agent(genome: Genome, scaling: Scaling) -> None:
 
 def _check_layers(genome: Genome) -> None:
     widths = genome.widths
-    _require(genome.rises.shape == (len(genome.cells), genome.channels) and 1 <= genome.channels <= CHANNELS, "curves")
+    _require(
+        genome.increments.shape == (len(genome.cells), genome.channels) and 1 <= genome.channels <= CHANNELS, "curves"
+    )
     _require(len(widths) == genome.depth + 2 and min(widths[1:]) > 0, "layers")
     _require(all((layer, layer + 1) in genome.links for layer in range(genome.depth + 1)), "chain of layers")
     for (source, target), weights in genome.links.items():

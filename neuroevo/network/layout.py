@@ -16,25 +16,25 @@ Records = NDArray[Any]
 # `units`, `bias` and `weights` are offsets. `stride` is the width, padded to whole vectors.
 LAYER = np.dtype([(name, np.int64) for name in ("width", "stride", "activation", "units", "bias")])
 LINK = np.dtype([(name, np.int64) for name in ("source", "target", "weights")])
-# `cells` is the feature's first cell in the grid. Its stretches `low` to `high` climb, outwards from `middle`.
+# `cells` is the feature's first cell in the grid. Its bins `low` to `high` climb, outwards from `middle`.
 INPUT = np.dtype([(name, np.uint32) for name in ("feature", "cells", "low", "middle", "high")])
-STRETCH = np.dtype([("knot", f32), ("per_width", f32)])
+BIN = np.dtype([("knot", f32), ("per_width", f32)])
 
 
 class Curves(NamedTuple):
-    """The input layer. The rises are the first weights, `CHANNELS` to a stretch."""
+    """The input layer. The increments are the first weights, `CHANNELS` to a bin."""
 
     inputs: Records
-    stretches: Records
-    stretch_of: NDArray[np.uint32]
-    """The stretch that covers each cell of the grid."""
+    bins: Records
+    bin_of: NDArray[np.uint32]
+    """The bin that covers each cell of the grid."""
     channels: int
     flat: bool
     """Whether every curve is absent, so that the input layer is just the values."""
     heights: Floats
-    """The height at which each stretch starts."""
+    """The height at which each bin starts."""
     visited: NDArray[np.uint32]
-    """The stretch that each entry of the batch fell on, and how far along it."""
+    """The bin that each entry of the batch fell on, and how far along it."""
     along: Floats
 
 
@@ -61,7 +61,7 @@ class Layout:
         strides = [padded(width) for width in genome.widths]
         links = sorted(genome.links)
         self._shapes = [
-            (padded(len(genome.rises), 2), CHANNELS),
+            (padded(len(genome.increments), 2), CHANNELS),
             *((strides[source], strides[target]) for source, target in links),
             *((stride,) for stride in strides[1:]),
         ]
@@ -104,10 +104,10 @@ def _curves(genome: Genome, grid: Grid, batch: int) -> Curves:
     knots = grid.knots[cells]
     climbs = ~np.isnan(knots)
     ends = np.minimum(np.append(cells[1:], len(grid.knots)), grid.starts[features + 1] - 1)
-    stretches = np.empty(len(cells), STRETCH)
-    # Levels and missing values are given the value 0, which lies at the far end of a stretch from -1 to 0.
-    stretches["knot"] = np.where(climbs, knots, -1)
-    stretches["per_width"] = np.where(climbs, 1 / np.maximum(grid.knots[ends] - knots, 1e-20), 1)
+    bins = np.empty(len(cells), BIN)
+    # Levels and missing values are given the value 0, which lies at the far end of a bin from -1 to 0.
+    bins["knot"] = np.where(climbs, knots, -1)
+    bins["per_width"] = np.where(climbs, 1 / np.maximum(grid.knots[ends] - knots, 1e-20), 1)
 
     inputs = np.empty(len(genome.inputs), INPUT)
     first = np.searchsorted(features, genome.inputs)
@@ -115,9 +115,9 @@ def _curves(genome: Genome, grid: Grid, batch: int) -> Curves:
     inputs["low"] = first + 1
     inputs["middle"] = first + 1 + np.bincount(features, grid.shares[cells] < MIDDLE)[genome.inputs]
     inputs["high"] = first + 1 + np.bincount(features, climbs)[genome.inputs]
-    stretch_of = np.cumsum(np.bincount(cells, minlength=len(grid.knots)), dtype=np.uint32) - np.uint32(1)
+    bin_of = np.cumsum(np.bincount(cells, minlength=len(grid.knots)), dtype=np.uint32) - np.uint32(1)
     entries = batch * len(inputs)
     heights = aligned((len(cells) + 1) * CHANNELS)  # A curve whose middle is its end reads the zero after it.
-    flat = genome.channels == 1 and bool(np.isnan(genome.rises).all())
+    flat = genome.channels == 1 and bool(np.isnan(genome.increments).all())
     visited = np.empty(entries, np.uint32)
-    return Curves(inputs, stretches, stretch_of, genome.channels, flat, heights, visited, aligned(entries))
+    return Curves(inputs, bins, bin_of, genome.channels, flat, heights, visited, aligned(entries))

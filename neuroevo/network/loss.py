@@ -11,7 +11,7 @@ from neuroevo.network.compiled import Floats, Ints, f32
 
 
 def expected(outputs: Floats, classes: bool) -> Floats:
-    """Return what outputs predict, in the form of `Targets.values`: numbers as they are, log odds as chances."""
+    """Return what outputs predict, in the form of `Targets.values`: numbers as they are, log odds as probabilities."""
     if not classes:
         return outputs
     if outputs.shape[1] == 1:
@@ -84,8 +84,12 @@ class Truth:
         """Return the best outputs for a network that reads nothing."""
         if not self.classes:
             return self.weights @ self.values / f32(self._total)
-        chances = (self.weights @ self.values + 0.5) / f32(self._total + 1)
-        return np.log(chances / (1 - chances)) if len(chances) == 1 else np.log(chances / chances.mean())
+        probabilities = (self.weights @ self.values + 0.5) / f32(self._total + 1)
+        return (
+            np.log(probabilities / (1 - probabilities))
+            if len(probabilities) == 1
+            else np.log(probabilities / probabilities.mean())
+        )
 
     @property
     def _total(self) -> float:

@@ -15,7 +15,7 @@ def input_strengths(genome: Genome, features: int) -> np.ndarray:
     """Return about the variance that each feature sends into the network."""
     strengths = np.zeros(features)
     if len(genome.inputs):
-        climbs = np.add.reduceat(np.abs(dense(genome.rises)), np.searchsorted(genome.features, genome.inputs))
+        climbs = np.add.reduceat(np.abs(dense(genome.increments)), np.searchsorted(genome.features, genome.inputs))
         variances = np.square(climbs) / 12 + np.eye(genome.channels)[0]
         strengths[genome.inputs] = np.sum(variances * outflow(genome, 0).reshape(variances.shape), axis=1)
     return strengths

@@ -22,10 +22,10 @@ def keep_units(genome: Genome, layer: int, kept: Mask) -> Genome:
 
 def keep_inputs(genome: Genome, kept: Mask) -> Genome:
     """Return the genome with only the marked inputs."""
-    units, stretches = np.repeat(kept, genome.channels), kept[np.searchsorted(genome.inputs, genome.features)]
+    units, bins = np.repeat(kept, genome.channels), kept[np.searchsorted(genome.inputs, genome.features)]
     genome = genome.map_links(lambda link, weights: weights if link[0] else weights[units])
-    features, cells, rises = genome.features[stretches], genome.cells[stretches], genome.rises[stretches]
-    return replace(genome, features=features, cells=cells, rises=rises)
+    features, cells, increments = genome.features[bins], genome.cells[bins], genome.increments[bins]
+    return replace(genome, features=features, cells=cells, increments=increments)
 
 
 def drop_layer(genome: Genome, layer: int) -> Genome:
@@ -54,8 +54,8 @@ def tidy(genome: Genome, grid: Grid, min_depth: int = 0) -> Genome:
     heard = heard_units(genome, 0).reshape(-1, genome.channels)
     if heard.all():
         return genome
-    rises = np.where(heard[np.searchsorted(genome.inputs, genome.features)], genome.rises, ABSENT)
-    return keep_inputs(replace(genome, rises=rises), np.asarray(heard.any(axis=1)))
+    increments = np.where(heard[np.searchsorted(genome.inputs, genome.features)], genome.increments, ABSENT)
+    return keep_inputs(replace(genome, increments=increments), np.asarray(heard.any(axis=1)))
 
 
 def heard_units(genome: Genome, layer: int) -> Mask:
@@ -65,7 +65,7 @@ def heard_units(genome: Genome, layer: int) -> Mask:
 
 def _varying_inputs(genome: Genome, grid: Grid) -> Mask:
     """Mark the units of the input layer that are not always zero."""
-    varying = np.logical_or.reduceat(live(genome.rises), np.searchsorted(genome.features, genome.inputs))
+    varying = np.logical_or.reduceat(live(genome.increments), np.searchsorted(genome.features, genome.inputs))
     varying[:, 0] |= ~np.isnan(grid.knots[grid.starts[genome.inputs] + 1])
     return varying.ravel()
 

@@ -86,7 +86,7 @@ class Trainer:
         self.layout = Layout(genome, examples.grid, padded(settings.batch, 4))
         net, widest = self.layout.net, padded(max(genome.widths))
         count, largest = len(net.weights), max(padded(len(w)) * padded(w.shape[1]) for w in genome.links.values())
-        sizes = count, len(net.units), CHANNELS * len(genome.rises), largest, widest
+        sizes = count, len(net.units), CHANNELS * len(genome.increments), largest, widest
         self.gradient = Gradient(*map(aligned, sizes), ones=np.ones(1, f32))  # type: ignore[misc]
         paces = [~np.isnan(array) for array in genome.arrays]
         paces[0] = paces[0] * _curve_paces(genome, examples.grid)[:, None]
@@ -146,7 +146,7 @@ class Trainer:
 
 
 def _curve_paces(genome: Genome, grid: Grid) -> Floats:
-    """Slow the stretches of a fine curve, whose steps add up along it."""
+    """Slow the bins of a fine curve, whose steps add up along it."""
     climbs = ~np.isnan(grid.knots[genome.cells])
-    stretches = np.bincount(genome.features, climbs)[genome.features]
-    return (genome.training.curve_rate / np.sqrt(np.where(climbs, stretches, 1))).astype(f32)
+    bins = np.bincount(genome.features, climbs)[genome.features]
+    return (genome.training.curve_rate / np.sqrt(np.where(climbs, bins, 1))).astype(f32)

@@ -15,7 +15,7 @@ from neuroevo.parallel.pool import Evaluate, Job, Pool, Result, Stop, WorkerErro
 from neuroevo.parallel.worker_process import limit_blas_threads
 
 if TYPE_CHECKING:
-    from neuroevo.tasks.interface import Task
+    from neuroevo.tasks.interface import Problem
 
 __all__ = ["Evaluate", "Stop", "WorkerError", "Workers", "local_cores", "start_workers", "worker_count", "workers_for"]
 
@@ -100,12 +100,12 @@ def start_workers(
                 yield pool
 
 
-def workers_for(task: "Task", where: Any) -> AbstractContextManager[Workers]:
+def workers_for(problem: "Problem", where: Any) -> AbstractContextManager[Workers]:
     """Return `start_workers` for the jobs of a task."""
-    if task.limit is None:
-        return start_workers(task.problem, where)
+    if problem.limit is None:
+        return start_workers(problem.evaluator, where)
     # A job ends itself at its limit if it can. Compiled code cannot, and is given a little longer.
-    return start_workers(task.problem, where, timeout=1.2 * task.limit.seconds + 2, lost=task.limit.failure)
+    return start_workers(problem.evaluator, where, timeout=1.2 * problem.limit.seconds + 2, lost=problem.limit.failure)
 
 
 class _InProcess(Generic[Job, Result]):

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from neuroevo.archive import DamagedError, read_archive, write_archive
+from neuroevo.archive import DamagedError, Types, read_archive, write_archive
 from neuroevo.errors import InputError
-from neuroevo.evolution.agents.audit import Audit
-from neuroevo.evolution.agents.jobs import Contender, Episode
+from neuroevo.evolution.agents.jobs import AgentIndividual, Episode
 from neuroevo.evolution.agents.lineage import Lineage
+from neuroevo.evolution.agents.reevaluation import Reevaluation
 from neuroevo.evolution.agents.search import AgentState, Goal
-from neuroevo.evolution.jobs import Candidate, Lecture, Proposal, Race, Trial
+from neuroevo.evolution.jobs import Distillation, Individual, Offspring, Race, Trial
 from neuroevo.evolution.normal import Normal
 from neuroevo.evolution.progress import Progress, Tally
 from neuroevo.evolution.selection import Ensemble
-from neuroevo.evolution.state import Era, State, Walk
+from neuroevo.evolution.state import Restart, State, Walk
 from neuroevo.files import replacing
 from neuroevo.network.genome import Genome, Training
 from neuroevo.network.scaling import Scaling
@@ -41,20 +41,38 @@ class Checkpoint:
     """That of the rules by which the rows were read, split and encoded when the search began."""
 
 
-_TYPES = (
-    *(Checkpoint, Tally, Genome, Training),
-    *(State, Era, Walk, Ensemble, Candidate, Trial, Lecture, Proposal, Race),
-    *(AgentState, Goal, Lineage, Normal, Audit, Contender, Episode, Scaling),
-)
+STORED_TYPES: Types = {
+    "checkpoint": Checkpoint,
+    "tally": Tally,
+    "genome": Genome,
+    "training": Training,
+    "scaling": Scaling,
+    "normal": Normal,
+    "table.state": State,
+    "table.restart": Restart,
+    "table.walk": Walk,
+    "table.ensemble": Ensemble,
+    "table.individual": Individual,
+    "table.trial": Trial,
+    "table.distillation": Distillation,
+    "table.offspring": Offspring,
+    "table.race": Race,
+    "agent.state": AgentState,
+    "agent.goal": Goal,
+    "agent.lineage": Lineage,
+    "agent.reevaluation": Reevaluation,
+    "agent.individual": AgentIndividual,
+    "agent.episode": Episode,
+}
 
 
 def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
     with replacing(folder / _LATEST, keep_as=folder / _PREVIOUS) as file:
-        write_archive(file, "checkpoint", checkpoint)
+        write_archive(file, "checkpoint", STORED_TYPES, checkpoint)
 
 
 def peek_checkpoint(folder: Path) -> Checkpoint | None:
-    """Return the newest whole checkpoint, if any. It touches nothing, so the run may be under way."""
+    """Return the newest whole checkpoint, if any. It touches nothing, so the run may be under variation."""
     for name in (_LATEST, _PREVIOUS):
         with suppress(DamagedError):
             return _read(folder / name)
@@ -80,4 +98,4 @@ def read_checkpoint(folder: Path) -> Checkpoint | None:
 
 
 def _read(path: Path) -> Checkpoint:
-    return read_archive(path, "checkpoint", _TYPES, lambda content: Checkpoint(**vars(content)))
+    return read_archive(path, "checkpoint", STORED_TYPES, lambda content: Checkpoint(**vars(content)))

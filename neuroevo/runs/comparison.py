@@ -12,10 +12,10 @@ from neuroevo.config.experiment_file import combinations, dump_experiment
 from neuroevo.errors import InputError
 from neuroevo.files import write_text, writing
 from neuroevo.runs.folder import Folder
-from neuroevo.runs.identity import starting_point, study_in
+from neuroevo.runs.identity import starting_point, task_in
 from neuroevo.runs.journal import Watcher
 from neuroevo.runs.single import search_into
-from neuroevo.tasks.kinds import study_of
+from neuroevo.tasks.kinds import prepare_task
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ def compare(experiment: Experiment, folder: Folder, client: Any, watch: Watcher)
     """Run or resume each combination. A seed decides the test rows, so the variants share them."""
     runs = combinations(experiment)
     for settings in {str((run.task, run.search)): run for run in runs.values()}.values():
-        study_of(settings)  # Bad data is refused now, and not hours later.
+        prepare_task(settings)  # Bad data is refused now, and not hours later.
     with folder.locked():
         wanted = {folder.part(*key).path for key in runs}
         if others := [part.path.name for part in folder.parts() if part.path not in wanted]:
@@ -44,7 +44,7 @@ def compare(experiment: Experiment, folder: Folder, client: Any, watch: Watcher)
             )
         for key, settings in runs.items():
             if folder.part(*key).holds_run():
-                starting_point(settings, study_in(folder.part(*key), settings), folder.part(*key))
+                starting_point(settings, task_in(folder.part(*key), settings), folder.part(*key))
         with writing(folder.runs):
             folder.runs.mkdir(exist_ok=True)
         write_text(folder.experiment, dump_experiment(experiment, folder.path))

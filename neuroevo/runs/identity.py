@@ -15,9 +15,9 @@ from neuroevo.evolution.state import State
 from neuroevo.files import replacing
 from neuroevo.runs.checkpoint import REVISION, Checkpoint, peek_checkpoint, read_checkpoint
 from neuroevo.runs.folder import Folder
-from neuroevo.tasks.agent.settings import CustomTask
-from neuroevo.tasks.interface import Study
-from neuroevo.tasks.kinds import study_of
+from neuroevo.tasks.agent.settings import CustomSettings
+from neuroevo.tasks.interface import Task
+from neuroevo.tasks.kinds import prepare_task
 from neuroevo.tasks.model_file import load
 
 log = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ _AFTER_THE_SEARCH = ("refit", "frames", "costs", "cost", "margin", "control", "m
 _MAY_CHANGE = ("workers", "baselines", *(f"task.{key}" for key in ("data", "timeout", *_AFTER_THE_SEARCH)))
 
 
-def study_in(folder: Folder, experiment: Experiment) -> Study:
+def task_in(folder: Folder, experiment: Experiment) -> Task:
     """Prepare an experiment for its folder.
 
     A search that an earlier version began keeps that version's split and encoding, as its networks depend on them,
@@ -36,16 +36,16 @@ def study_in(folder: Folder, experiment: Experiment) -> Study:
     if found and _is_outdated(found):
         with suppress(InputError):
             model = load(folder.model)
-            study = study_of(experiment, getattr(model, "core", model))
-            if study.fingerprint == found.fingerprint:
-                study.facts["revision"] = found.revision
-                return study
-    return study_of(experiment)
+            task = prepare_task(experiment, getattr(model, "core", model))
+            if task.fingerprint == found.fingerprint:
+                task.facts["revision"] = found.revision
+                return task
+    return prepare_task(experiment)
 
 
-def starting_point(experiment: Experiment, study: Study, folder: Folder) -> Checkpoint:
+def starting_point(experiment: Experiment, task: Task, folder: Folder) -> Checkpoint:
     """Return the checkpoint to go on from, or an empty one. Refuse a folder that holds another experiment."""
-    fresh = Checkpoint(_course_settings(experiment), data_files(experiment), study.fingerprint, 0.0, None, REVISION)
+    fresh = Checkpoint(_course_settings(experiment), data_files(experiment), task.fingerprint, 0.0, None, REVISION)
     found = read_checkpoint(folder.checkpoints)
     if found is None:
         if folder.model.exists():
@@ -60,11 +60,11 @@ def starting_point(experiment: Experiment, study: Study, folder: Folder) -> Chec
     if found.state is None and found.revision < REVISION:
         return fresh
     files = " or ".join(dict.fromkeys(map(file_of, fresh.files.values())))
-    if _is_outdated(found) and "revision" not in study.facts:
+    if _is_outdated(found) and "revision" not in task.facts:
         _set_model_aside(experiment, folder, f"The data in {files} has changed, or an earlier version misread it.")
         return replace(fresh, seconds=found.seconds, state=cast(State, found.state).untrained())
-    if found.fingerprint != study.fingerprint:
-        what = "code" if isinstance(experiment.task, CustomTask) else "data"
+    if found.fingerprint != task.fingerprint:
+        what = "code" if isinstance(experiment.task, CustomSettings) else "data"
         raise InputError(
             f"The {what} in {files} has changed since {folder.path} began. Restore it, or use another folder."
         )

@@ -13,7 +13,7 @@ from neuroevo.evolution.outcome import MOST_POLISH, POLISH_SHARE
 from neuroevo.evolution.progress import Progress
 from neuroevo.network.training import Stop, never
 from neuroevo.parallel.workers import Workers
-from neuroevo.tasks.interface import Task
+from neuroevo.tasks.interface import Problem
 
 
 @dataclass
@@ -35,12 +35,12 @@ class Loop:
     """A search on its way to the end of a budget, from its start or from `state`."""
 
     def __init__(
-        self, task: Task, state: Progress | None, budget: Budget, clock: Clock, interrupted: Stop = never
+        self, problem: Problem, state: Progress | None, budget: Budget, clock: Clock, interrupted: Stop = never
     ) -> None:
-        self.task, self.clock, self.interrupted = task, clock, interrupted
-        self.search, self.limits = task.search(state, budget), budget.limits()
+        self.problem, self.clock, self.interrupted = problem, clock, interrupted
+        self.search, self.limits = problem.search(state, budget), budget.limits()
         self._seconds = self._searching_seconds = self.limits.get("time", math.inf)
-        if task.settings.backprop == "final":
+        if problem.settings.backprop == "final":
             self._searching_seconds -= min(POLISH_SHARE * self._seconds, MOST_POLISH)
 
     def run(self, workers: Workers, after_result: Callable[[], object]) -> str:
@@ -59,12 +59,12 @@ class Loop:
         """Return the name of a limit that has been reached. None counts until there is a network to show."""
         state = self.search.state
         if not state.front:
-            if state.failures >= 2 * self.task.settings.population or (state.failures > 2 and self._is_over()):
+            if state.failures >= 2 * self.problem.settings.population or (state.failures > 2 and self._is_over()):
                 raise RunError(f"All {state.failures} networks failed. The first failure:\n{state.first_failure}")
             return None
         if self.interrupted():
             return "signal"
-        if self.task.has_reached(self.search, self.limits.get("target")):
+        if self.problem.has_reached(self.search, self.limits.get("target")):
             return "target"
         return next((name for name, share in self.spent().items() if share >= 1), None)
 
@@ -82,18 +82,18 @@ class Loop:
 
     def model(self, *, final: bool = True) -> Any:
         """Return the best model so far. The search can go on as if it had not been asked."""
-        return self.task.model(self.search, self.interrupted if final else None)
+        return self.problem.model(self.search, self.interrupted if final else None)
 
     def record(self) -> Record:
         """Return a row of the history."""
         state = self.search.state
         counts = {name: getattr(state, name) for name in ("generation", "evaluations", "failures", "work")}
-        return counts | {"seconds": round(self.clock(), 2)} | self.task.record(self.search)
+        return counts | {"seconds": round(self.clock(), 2)} | self.problem.record(self.search)
 
     def summary(self) -> dict[str, Any]:
         """Return where the search stands, and what each operator has cost and brought."""
         operators = {name: asdict(tally) for name, tally in self.search.state.tallies.items()}
-        return self.task.facts(self.search) | {"operators": operators, "search": self.record()}
+        return self.problem.facts(self.search) | {"operators": operators, "search": self.record()}
 
     def _cut(self) -> bool:
         return bool(self.search.state.front) and self._is_over()

@@ -32,11 +32,11 @@ def replay(folder: Folder, selection: Selection, episodes: int, seed: int, gif: 
     if not isinstance(policy := load(folder.path), Policy):
         raise InputError(f"{folder.path} holds no agent. To use its model, run `neuroevo predict`.")
     policy, experiment = policy.select(selection), experiment_in(folder)
-    study = prepare(experiment)
-    with workers_for(study.task, 1) as workers:
+    task = prepare(experiment)
+    with workers_for(task.problem, 1) as workers:
         returns = Returns.of(policy.networks[policy.row], workers, episodes, (REPLAY, seed))
     rng = np.random.default_rng([experiment.seed, REPLAY, seed, 0])
-    if study.frames and write_gif(_guarded(study.frames, policy.network, rng), study.fps, gif):
+    if task.frames and write_gif(_guarded(task.frames, policy.network, rng), task.fps, gif):
         log.info("The first episode, which scored %.4g, is in %s.", returns.scores[0], gif)
     else:
         log.info("There is no film, as this task draws no pictures. A custom task names them under `frames`.")

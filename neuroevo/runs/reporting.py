@@ -7,7 +7,7 @@ from neuroevo.errors import InputError
 from neuroevo.report.page import write_report
 from neuroevo.report.results import Results
 from neuroevo.runs.folder import Folder
-from neuroevo.runs.identity import experiment_in, study_in
+from neuroevo.runs.identity import experiment_in, task_in
 
 log = logging.getLogger(__name__)
 
@@ -28,11 +28,11 @@ def _scored(results: Results, folder: Folder) -> Results:
     if "answer" in results.summary:  # It was stopped while reporting, and may have learnt the test rows since.
         return results
     try:
-        study = study_in(folder, experiment_in(folder))
-        if study.fingerprint != results.summary["fingerprint"]:
+        task = task_in(folder, experiment_in(folder))
+        if task.fingerprint != results.summary["fingerprint"]:
             raise InputError("It has changed since the run began.")
     except InputError as error:
         log.warning("The report has no test scores, as the data cannot be used. %s", error)
         return results
-    findings = study.assess(results.model, 1)
+    findings = task.assess(results.model, 1)
     return replace(results, summary=results.summary | findings.facts, front=findings.front, evidence=findings.evidence)

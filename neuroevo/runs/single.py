@@ -18,10 +18,10 @@ from neuroevo.parallel.signals import FROM_TERMINAL, deferred
 from neuroevo.parallel.workers import workers_for
 from neuroevo.runs.checkpoint import write_checkpoint
 from neuroevo.runs.folder import Folder
-from neuroevo.runs.identity import starting_point, study_in
+from neuroevo.runs.identity import starting_point, task_in
 from neuroevo.runs.journal import Journal, Watcher
 from neuroevo.runs.loop import Clock, Loop
-from neuroevo.tasks.interface import Study
+from neuroevo.tasks.interface import Task
 from neuroevo.tasks.model_file import Saved, save
 
 log = logging.getLogger(__name__)
@@ -44,26 +44,26 @@ class Run:
 def search_into(experiment: Experiment, folder: Folder, client: Any, watch: Watcher, *, introduce: bool = True) -> Run:
     """Run a single experiment, or go on with it."""
     with noting() as notes:  # Nothing is written until the data has proved usable.
-        study = study_in(folder, experiment)
-        for line in study.introduction:
+        task = task_in(folder, experiment)
+        for line in task.introduction:
             log.log(logging.INFO if introduce else logging.DEBUG, "%s", line)
     with folder.locked():
-        origin = starting_point(experiment, study, folder)
+        origin = starting_point(experiment, task, folder)
         write_text(folder.experiment, dump_experiment(experiment, folder.path))
         if origin.state is None:
             write_checkpoint(folder.checkpoints, origin)
         with log_to(folder.log, notes):
-            study.task.compile()
-            loop = Loop(study.task, origin.state, experiment.budget, Clock(origin.seconds))
+            task.problem.compile()
+            loop = Loop(task.problem, origin.state, experiment.budget, Clock(origin.seconds))
             versions = {name: version(name) for name in _LIBRARIES}
             facts = {
                 "kind": experiment.task.kind,
-                **study.facts,
-                "fingerprint": study.fingerprint,
+                **task.facts,
+                "fingerprint": task.fingerprint,
                 "versions": versions,
             }
             journal = Journal(folder, loop, origin, facts, watch)
-            return _report(_search(journal, client or experiment.workers), journal, study, client or experiment.workers)
+            return _report(_search(journal, client or experiment.workers), journal, task, client or experiment.workers)
 
 
 def _search(journal: Journal, where: Any) -> Saved:
@@ -71,7 +71,7 @@ def _search(journal: Journal, where: Any) -> Saved:
     loop, folder = journal.loop, journal.folder
     with deferred(*FROM_TERMINAL, signal.SIGTERM) as interruption:
         loop.interrupted = interruption
-        with workers_for(loop.task, where) as workers:
+        with workers_for(loop.problem, where) as workers:
             journal.facts["stopped_by"] = loop.run(workers, journal)
             model = journal.save(loop.model)
         loop.clock.stop()
@@ -85,14 +85,14 @@ def _search(journal: Journal, where: Any) -> Saved:
     return model
 
 
-def _report(model: Saved, journal: Journal, study: Study, where: Any) -> Run:
+def _report(model: Saved, journal: Journal, task: Task, where: Any) -> Run:
     # scikit-learn and matplotlib take over a second to import, which an interrupted run is spared.
     from neuroevo.runs.reporting import report
 
-    folder, findings = journal.folder, study.assess(model, where)
+    folder, findings = journal.folder, task.assess(model, where)
     journal.facts |= findings.facts
     journal.summarise("stopped")
-    if (delivered := study.deliver(model, findings, folder)) is not model:
+    if (delivered := task.deliver(model, findings, folder)) is not model:
         save(delivered, folder.model)
     write_text(folder.front, findings.front.to_csv(lineterminator="\n"))
     write_text(folder.evidence, json.dumps(findings.evidence))

@@ -1,4 +1,4 @@
-"""What the loop needs of a task, whatever its kind."""
+"""What a run needs of a task, and what the loop needs of its problem, whatever their kind."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
@@ -29,7 +29,7 @@ class Limit(NamedTuple):
     failure: Callable[[str], Any]
 
 
-class Task(Protocol):
+class Problem(Protocol):
     settings: Search
     metric: str
 
@@ -37,7 +37,7 @@ class Task(Protocol):
     def limit(self) -> Limit | None: ...
 
     @property
-    def problem(self) -> Callable[[Any, Stop], Any]:
+    def evaluator(self) -> Callable[[Any, Stop], Any]:
         """Evaluates a job. It goes to each worker once."""
 
     def compile(self) -> None: ...
@@ -57,7 +57,7 @@ class Task(Protocol):
         """Return the best model so far. With `stop` it is the final one, which may take longer."""
 
 
-class Study(Protocol):
+class Task(Protocol):
     fingerprint: str
     """A digest of the data or code, which must not change while a run lasts."""
     introduction: list[str]
@@ -66,7 +66,7 @@ class Study(Protocol):
     """What the summary says of the task. It includes the `metric`."""
 
     @property
-    def task(self) -> Task: ...
+    def problem(self) -> Problem: ...
 
     def assess(self, model: Any, where: Any) -> Findings:
         """Score a model on what the search never saw. `where` is as for `start_workers`."""

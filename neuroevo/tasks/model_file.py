@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from neuroevo.archive import checked, read_archive, write_archive
+from neuroevo.archive import Types, checked, read_archive, write_archive
 from neuroevo.data.encoding import Encoder
 from neuroevo.data.target import Target
 from neuroevo.errors import InputError
@@ -16,7 +16,7 @@ from neuroevo.network.genome import Genome, Training
 from neuroevo.network.grid import Grid
 from neuroevo.network.invariants import check_genome, check_grid
 from neuroevo.network.scaling import Scaling
-from neuroevo.tasks.agent.model import Player, Policy
+from neuroevo.tasks.agent.model import Policy, ScoredAgent
 from neuroevo.tasks.agent.spaces import Sense, Spaces
 from neuroevo.tasks.forecast.calendar import Calendar
 from neuroevo.tasks.forecast.framing import Framing
@@ -31,14 +31,31 @@ MODEL_FILE = "model.npz"
 Saved = Model | Targeter | Forecaster | Policy
 
 _READING = {"decimal", "date_order", "merge_levels", "learnt"}
-_TYPES = (Grid, Network, Genome, Training, Trends, Profile, Targeter, Window, Campaign, Forecaster, Framing, Calendar)
-_AGENT_TYPES = (Policy, Player, Scaling, Spaces, Sense)
+STORED_TYPES: Types = {
+    "genome": Genome,
+    "training": Training,
+    "grid": Grid,
+    "scaling": Scaling,
+    "table.network": Network,
+    "table.trends": Trends,
+    "table.profile": Profile,
+    "targeting.model": Targeter,
+    "targeting.window": Window,
+    "targeting.campaign": Campaign,
+    "forecast.model": Forecaster,
+    "forecast.framing": Framing,
+    "forecast.calendar": Calendar,
+    "agent.model": Policy,
+    "agent.network": ScoredAgent,
+    "agent.spaces": Spaces,
+    "agent.sense": Sense,
+}
 
 
 def save(model: Saved, path: str | os.PathLike[str]) -> None:
     """Write a model to a file, whole or not at all."""
     with replacing(Path(path)) as file:
-        write_archive(file, "model", _content(model))
+        write_archive(file, "model", STORED_TYPES, _content(model))
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -48,7 +65,7 @@ def load(path: str | os.PathLike[str]) -> Any:
         raise InputError(
             f"{path} holds no {MODEL_FILE}. Name a model file, or a run that has begun, such as one under runs/."
         )
-    return read_archive(path / MODEL_FILE if path.is_dir() else path, "model", (*_TYPES, *_AGENT_TYPES), _build)
+    return read_archive(path / MODEL_FILE if path.is_dir() else path, "model", STORED_TYPES, _build)
 
 
 def _content(model: Saved) -> Any:

@@ -10,23 +10,25 @@ from neuroevo.config.experiment import Experiment
 from neuroevo.config.sections import Budget, Search
 from neuroevo.config.validation import validated
 from neuroevo.errors import InputError
-from neuroevo.tasks.table.settings import TableTask
+from neuroevo.tasks.table.settings import TableSettings
 
 TASK = {"data": "a.csv", "target": "y"}
 
 
 def build(model_class, **values):
-    return validated(model_class, (TASK if model_class is TableTask else {}) | values, "here")
+    return validated(model_class, (TASK if model_class is TableSettings else {}) | values, "here")
 
 
-@pytest.mark.parametrize("model_class", [Experiment, TableTask, Budget, Search])
+@pytest.mark.parametrize("model_class", [Experiment, TableSettings, Budget, Search])
 def test_every_setting_is_described(model_class):
     assert all(field.description for field in model_class.model_fields.values())
 
 
 def test_only_the_task_is_required():
     experiment = build(Experiment, task=TASK, budget=None)
-    assert experiment == Experiment(task=TableTask(data=Path("a.csv"), target="y"), budget=Budget(), search=Search())
+    assert experiment == Experiment(
+        task=TableSettings(data=Path("a.csv"), target="y"), budget=Budget(), search=Search()
+    )
     with pytest.raises(ValidationError, match="frozen"):
         experiment.seed = 1
 
@@ -57,14 +59,14 @@ def test_durations(given, seconds):
 @pytest.mark.parametrize(
     ("model_class", "name", "given", "expected"),
     [
-        (TableTask, "target", 2024, "2024"),
-        (TableTask, "ignore", "id", ("id",)),
-        (TableTask, "categorical", np.array([1, 2]), ("1", "2")),
-        (TableTask, "test", 0, 0.0),
-        (TableTask, "test", "b.csv", Path("b.csv")),
-        (TableTask, "positive", np.True_, True),
-        (TableTask, "positive", np.int64(1), 1),
-        (TableTask, "class_weight", {np.str_("a"): np.float32(2)}, {"a": 2.0}),
+        (TableSettings, "target", 2024, "2024"),
+        (TableSettings, "ignore", "id", ("id",)),
+        (TableSettings, "categorical", np.array([1, 2]), ("1", "2")),
+        (TableSettings, "test", 0, 0.0),
+        (TableSettings, "test", "b.csv", Path("b.csv")),
+        (TableSettings, "positive", np.True_, True),
+        (TableSettings, "positive", np.int64(1), 1),
+        (TableSettings, "class_weight", {np.str_("a"): np.float32(2)}, {"a": 2.0}),
         (Budget, "generations", np.int32(3), 3),
         (Search, "hidden_layers", 2, (2, 2)),
         (Search, "hidden_layers", [np.int64(1), 3], (1, 3)),
@@ -81,11 +83,11 @@ def test_accepted_values(model_class, name, given, expected):
 @pytest.mark.parametrize(
     ("model_class", "name", "values"),
     [
-        (TableTask, "data", ["", None, "a\0"]),
-        (TableTask, "target", ["", None, ["a", "b"]]),
-        (TableTask, "test", [1, -0.1, "20%", "0.2", True, None]),
-        (TableTask, "class_weight", ["even", {}, {"a": -1}]),
-        (TableTask, "refit", [1, "yes"]),
+        (TableSettings, "data", ["", None, "a\0"]),
+        (TableSettings, "target", ["", None, ["a", "b"]]),
+        (TableSettings, "test", [1, -0.1, "20%", "0.2", True, None]),
+        (TableSettings, "class_weight", ["even", {}, {"a": -1}]),
+        (TableSettings, "refit", [1, "yes"]),
         (Budget, "time", [0, -1, True, "soon", "8:00", "5ms", "1h30", "3 months", "inf", float("nan")]),
         (Budget, "generations", [0, 1.5, "3"]),
         (Budget, "work", [0, True, 10**400]),

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from neuroevo import config
+from neuroevo.config import sections as config
 from neuroevo.data.target import Target
 from neuroevo.errors import RunError
-from neuroevo.evolution.jobs import Lecture, Result, Trial
+from neuroevo.evolution.jobs import Distillation, Result, Trial
 from neuroevo.evolution.methods import METHODS
 from neuroevo.evolution.outcome import outcome
 from neuroevo.evolution.search import Search
@@ -18,14 +18,14 @@ from neuroevo.network.loss import Truth
 from neuroevo.network.training import never
 from neuroevo.parallel.workers import start_workers
 from neuroevo.runs.loop import Clock, Loop
-from neuroevo.tasks.table.problem import Labelled, Table
+from neuroevo.tasks.table.problem import Labelled, TableProblem
 
 
 def make_task(**settings):
     rng = np.random.default_rng(0)
     inputs = pd.DataFrame(rng.normal(size=(200, 3)), columns=list("abc"))
     labels = pd.Series(inputs.a * inputs.b + rng.normal(0, 0.1, 200))
-    return Table(Labelled(inputs, labels), Target.fit(labels), config.Search(population=8, **settings), seed=0)
+    return TableProblem(Labelled(inputs, labels), Target.fit(labels), config.Search(population=8, **settings), seed=0)
 
 
 def advance(search, until):
@@ -33,94 +33,101 @@ def advance(search, until):
     done = []
     while not until(search.state):
         search.ask()
-        done.append((search.state.pending[0], search.problem(search.state.pending[0], never)))
+        done.append((search.state.pending[0], search.evaluator(search.state.pending[0], never)))
         search.tell(done[-1][1])
     return done
 
 
 @pytest.fixture(scope="module")
 def evolved():
-    search = Search(make_task().problem, seed=0)
+    search = Search(make_task().evaluator, seed=0)
     return search, advance(search, lambda state: state.work > 6)
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_starts_without_hidden_layers_and_finds_the_product(method):
-    search = Search(make_task(method=method).problem, seed=0)
+    search = Search(make_task(method=method).evaluator, seed=0)
     done = advance(search, lambda state: state.work > 2)
-    assert done[0][1].candidate.network.depth == 0
+    assert done[0][1].individual.network.depth == 0
     assert search.state.front[-1].network.depth > 0
-    assert search.state.front[-1].loss < 0.2 < done[0][1].candidate.loss
+    assert search.state.front[-1].loss < 0.2 < done[0][1].individual.loss
 
 
 def test_random_search_has_no_parents():
-    done = advance(Search(make_task(method="random").problem, seed=0), lambda state: state.work > 1.5)
-    assert {job.proposal.operator for job, _ in done} == {"found", "draw"}
-    assert not any(job.proposal.inherits or job.proposal.taught for job, _ in done)
+    done = advance(Search(make_task(method="random").evaluator, seed=0), lambda state: state.work > 1.5)
+    assert {job.offspring.operator for job, _ in done} == {"found", "draw"}
+    assert not any(job.offspring.inherits or job.offspring.distilled for job, _ in done)
 
 
 @pytest.mark.parametrize(
     ("part", "uses_it"),
     [
-        ("inheritance", lambda proposal: proposal.inherits),
-        ("crossover", lambda proposal: proposal.operator.startswith("cross")),
-        ("distillation", lambda proposal: proposal.taught),
-        ("pruning", lambda proposal: proposal.genomes[0].training.size or proposal.operator.startswith("remove")),
-        ("curves", lambda proposal: np.bincount(proposal.genomes[0].features, minlength=1).max() > 2),
+        ("inheritance", lambda offspring: offspring.inherits),
+        ("crossover", lambda offspring: offspring.operator.startswith("cross")),
+        ("distillation", lambda offspring: offspring.distilled),
+        ("pruning", lambda offspring: offspring.genomes[0].training.size or offspring.operator.startswith("remove")),
+        ("curves", lambda offspring: np.bincount(offspring.genomes[0].features, minlength=1).max() > 2),
     ],
 )
 def test_each_part_is_used_unless_it_is_switched_off(evolved, part, uses_it):
-    without = advance(Search(make_task(without=(part,)).problem, seed=0), lambda state: state.work > 2.5)
-    assert any(uses_it(job.proposal) for job, _ in evolved[1] if isinstance(job, Trial))
-    assert not any(uses_it(job.proposal) for job, _ in without if isinstance(job, Trial))
+    without = advance(Search(make_task(without=(part,)).evaluator, seed=0), lambda state: state.work > 2.5)
+    assert any(uses_it(job.offspring) for job, _ in evolved[1] if isinstance(job, Trial))
+    assert not any(uses_it(job.offspring) for job, _ in without if isinstance(job, Trial))
 
 
 def test_racing_drops_networks_early_and_effort_grows(evolved):
     trials = [(job, result) for job, result in evolved[1] if isinstance(job, Trial)]
-    assert any(result.candidate is None and result.work < job.work / 2 for job, result in trials)
+    assert any(result.individual is None and result.work < job.work / 2 for job, result in trials)
     assert max(job.work for job, _ in trials[:5]) < max(job.work for job, _ in trials) / 3
 
 
 def test_what_is_kept_is_bounded_and_valid(evolved):
-    search, era = evolved[0], evolved[0].state.era
-    assert len(era.population) == 8 and len(era.ensemble.members) <= MAX_MEMBERS and len(search.state.pending) <= 8
-    for candidate in (*era.population, *era.front, *era.ensemble.members):
-        for genome in candidate.genomes:
-            check_genome(genome, search.problem.grid, outputs=1)
+    search, restart = evolved[0], evolved[0].state.restart
+    assert (
+        len(restart.population) == 8 and len(restart.ensemble.members) <= MAX_MEMBERS and len(search.state.pending) <= 8
+    )
+    for individual in (*restart.population, *restart.front, *restart.ensemble.members):
+        for genome in individual.genomes:
+            check_genome(genome, search.evaluator.grid, outputs=1)
 
 
 def test_no_network_learns_from_the_rows_that_validate_it(evolved):
     """Every job is run again with other labels on the first fold's validation rows. That fold's weights, and the
-    lesson that its teachers give, do not move. By induction, no teacher has seen its pupil's validation rows."""
-    problem = make_task().problem
+    soft targets that its teachers give, do not move. By induction, no teacher has seen its student's validation
+    rows."""
+    problem = make_task().evaluator
     held_out = problem.split(0).folds[0][1]
     problem.targets.values[held_out] += 5
     kinds = set()
     for job, result in evolved[1]:
-        if isinstance(job, Lecture):
-            assert np.array_equal(problem(job, never).lesson[0], result.lesson[0])
-        elif result.candidate and (kind := (job.proposal.inherits, job.proposal.taught)) not in kinds:
+        if isinstance(job, Distillation):
+            assert np.array_equal(problem(job, never).soft_targets[0], result.soft_targets[0])
+        elif result.individual and (kind := (job.offspring.inherits, job.offspring.distilled)) not in kinds:
             kinds.add(kind)
-            genomes = problem(replace(job, race=None), never).candidate.genomes
-            np.testing.assert_array_equal(genomes[0].vector(), result.candidate.genomes[0].vector())
-            assert job.proposal.taught or not np.array_equal(genomes[1].vector(), result.candidate.genomes[1].vector())
+            genomes = problem(replace(job, race=None), never).individual.genomes
+            np.testing.assert_array_equal(genomes[0].vector(), result.individual.genomes[0].vector())
+            assert job.offspring.distilled or not np.array_equal(
+                genomes[1].vector(), result.individual.genomes[1].vector()
+            )
     assert len(kinds) == 4
 
 
-def test_a_lesson_comes_from_its_own_folds_teachers_alone(evolved):
+def test_soft_targets_come_from_their_own_folds_teachers_alone(evolved):
     search, done = evolved
-    job, result = next((job, result) for job, result in done if isinstance(job, Lecture))
+    job, result = next((job, result) for job, result in done if isinstance(job, Distillation))
     others_changed = tuple((folds[0], *(genome.scaled(2) for genome in folds[1:])) for folds in job.teachers)
-    lesson = search.problem(replace(job, teachers=others_changed), never).lesson
-    assert np.array_equal(lesson[0], result.lesson[0]) and not np.array_equal(lesson[1], result.lesson[1])
+    soft_targets = search.evaluator(replace(job, teachers=others_changed), never).soft_targets
+    assert np.array_equal(soft_targets[0], result.soft_targets[0]) and not np.array_equal(
+        soft_targets[1], result.soft_targets[1]
+    )
 
 
 @pytest.mark.slow
 def test_asking_for_the_outcome_does_not_change_the_course():
-    asked, left_alone = (Search(make_task().problem, seed=0) for _ in range(2))
+    asked, left_alone = (Search(make_task().evaluator, seed=0) for _ in range(2))
     for evaluations in range(1, 40):
         advance(asked, lambda state, n=evaluations: state.evaluations == n)
-        outcome(asked, polish=(lambda trial: asked.problem(trial, never)) if evaluations == 9 else None)
+        outcome(asked, polish=(lambda trial: asked.evaluator(trial, never)) if evaluations == 9 else None)
     advance(left_alone, lambda state: state.evaluations == 39)
     assert asked.state.tallies == left_alone.state.tallies
     assert np.array_equal(outcome(asked).weights, outcome(left_alone).weights)
@@ -128,22 +135,22 @@ def test_asking_for_the_outcome_does_not_change_the_course():
 
 @pytest.mark.slow
 def test_a_settled_search_moves_to_fresh_folds_and_keeps_what_it_had(monkeypatch):
-    monkeypatch.setattr("neuroevo.evolution.search._SHORTEST_ERA", 0.5)
+    monkeypatch.setattr("neuroevo.evolution.search._SHORTEST_RESTART", 0.5)
     task = make_task()
-    task.problem.targets.values[:] = np.random.default_rng(1).normal(size=(200, 1))  # nothing to gain
-    search = Search(task.problem, seed=0)
-    advance(search, lambda state: state.era.number == 1)
-    assert len(outcome(search).members) == len(search.state.retired[0].members) * task.problem.folds
-    assert not np.array_equal(task.problem.split(0).folds[0][1], task.problem.split(1).folds[0][1])
-    done = advance(search, lambda state: state.era.number == 5)
-    assert any(isinstance(job, Trial) and job.proposal.operator == "found" for job, _ in done)
+    task.evaluator.targets.values[:] = np.random.default_rng(1).normal(size=(200, 1))  # nothing to gain
+    search = Search(task.evaluator, seed=0)
+    advance(search, lambda state: state.restart.number == 1)
+    assert len(outcome(search).members) == len(search.state.retired[0].members) * task.evaluator.folds
+    assert not np.array_equal(task.evaluator.split(0).folds[0][1], task.evaluator.split(1).folds[0][1])
+    done = advance(search, lambda state: state.restart.number == 5)
+    assert any(isinstance(job, Trial) and job.offspring.operator == "found" for job, _ in done)
     assert len(search.state.retired) < 5
-    assert min(candidate.era for candidate in search.state.front) == 4  # No luck lasts.
+    assert min(individual.restart for individual in search.state.front) == 4  # No luck lasts.
 
 
 def diverging(job):
     return replace(
-        job, proposal=replace(job.proposal, genomes=[g.trained_with(rate=1e30) for g in job.proposal.genomes])
+        job, offspring=replace(job.offspring, genomes=[g.trained_with(rate=1e30) for g in job.offspring.genomes])
     )
 
 
@@ -157,11 +164,11 @@ def test_a_diverged_network_is_counted_and_never_selected():
     task = make_task()
 
     def evaluate(job, stop):
-        return task.problem(diverging(job) if isinstance(job, Trial) and job.number % 2 == 0 else job, stop)
+        return task.evaluator(diverging(job) if isinstance(job, Trial) and job.number % 2 == 0 else job, stop)
 
     state = run_loop(task, evaluate, evaluations=20)[0].search.state
     assert state.failures >= 9
-    assert all(c.number % 2 for c in (*state.front, *state.era.population, *state.era.ensemble.members))
+    assert all(c.number % 2 for c in (*state.front, *state.restart.population, *state.restart.ensemble.members))
 
 
 def test_if_all_fail_the_error_shows_the_first_failure():
@@ -176,7 +183,7 @@ def test_if_all_fail_the_error_shows_the_first_failure():
 )
 def test_the_first_limit_reached_stops_the_search_and_is_named(limit):
     task = make_task()
-    loop, reason = run_loop(task, task.problem, **{"evaluations": 10_000, "time": 600.0} | limit)
+    loop, reason = run_loop(task, task.evaluator, **{"evaluations": 10_000, "time": 600.0} | limit)
     assert [reason] == list(limit)
     assert loop.model().networks
 
@@ -185,7 +192,7 @@ def test_patience_counts_generations_without_improvement():
     task = make_task()
 
     def only_the_first_counts(job, stop):
-        return Result(0.001) if job.number else task.problem(job, stop)
+        return Result(0.001) if job.number else task.evaluator(job, stop)
 
     assert run_loop(task, only_the_first_counts, patience=3)[0].search.state.generation == 4
 

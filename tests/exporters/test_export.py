@@ -15,7 +15,7 @@ from neuroevo.exporters import FORMATS
 from neuroevo.exporters.formula import formula
 from neuroevo.exporters.program import Program
 from neuroevo.network.scaling import Scaling
-from neuroevo.tasks.agent.model import Player, Policy
+from neuroevo.tasks.agent.model import Policy, ScoredAgent
 
 NASTY = ["</script>", "$x$", "*/", "a\"b'c\\", "two\nlines", "=1+1", "é??/", '"""']
 needs_compiler = pytest.mark.skipif(not shutil.which("gcc"), reason="gcc is not installed")
@@ -113,7 +113,7 @@ def test_agents_are_exported_with_their_memory(format, recurrent, tmp_path, capl
     for grow in GROWTH[: 4 + recurrent] * 3:
         genome = grow(genome, shape.grid, rng)
     genome = genome.with_vector(0 * genome.vector() + rng.normal(0, 0.5, len(genome.vector())))
-    policy = Policy((Player(genome, Scaling(*rng.uniform(0.5, 2, (3, 3))), 0, 0, 1),))
+    policy = Policy((ScoredAgent(genome, Scaling(*rng.uniform(0.5, 2, (3, 3))), 0, 0, 1),))
     if recurrent and format == "onnx":
         with pytest.raises(InputError, match="Export it as python or c"):
             export(policy, format, tmp_path / "agent")

@@ -213,8 +213,8 @@ def run_where_files_are_not(folder, cluster, start):
     with ThreadPoolExecutor(1) as thread:
         result = thread.submit(start)
         wait_for(lambda: result.done() or held_by(cluster))
-        wait_for(lambda: result.done() or players())  # The first job is done on this machine.
-        wait_for(lambda: not players())
+        wait_for(lambda: result.done() or agents())  # The first job is done on this machine.
+        wait_for(lambda: not agents())
         shutil.rmtree(folder)
         worker = cluster.add_worker()
         try:
@@ -223,7 +223,7 @@ def run_where_files_are_not(folder, cluster, start):
             worker.kill()
 
 
-def players():
+def agents():
     return [child for child in multiprocessing.active_children() if child.name.startswith("worker-")]
 
 

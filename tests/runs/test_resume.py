@@ -33,12 +33,12 @@ def test_a_run_resumed_with_a_larger_budget_equals_one_long_run(experiment, cust
 
 @pytest.mark.slow
 def test_resuming_across_fresh_folds(experiment, customers, tmp_path, monkeypatch):
-    monkeypatch.setattr("neuroevo.evolution.search._SHORTEST_ERA", 0.3)
+    monkeypatch.setattr("neuroevo.evolution.search._SHORTEST_RESTART", 0.3)
     monkeypatch.setattr("neuroevo.evolution.search._CLEAR_GAIN", 0.9)
     run(experiment, tmp_path / "whole", ["budget.generations=6"])
     for generations in (2, 4, 6):
         run(experiment, tmp_path / "parts", [f"budget.generations={generations}"])
-    assert pd.read_csv(tmp_path / "parts" / "history.csv").era.max() >= 2
+    assert pd.read_csv(tmp_path / "parts" / "history.csv").restart.max() >= 2
     assert_same_run(tmp_path / "whole", tmp_path / "parts", customers)
 
 

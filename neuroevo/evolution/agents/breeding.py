@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from neuroevo.config.sections import Search
 from neuroevo.evolution import operators
-from neuroevo.evolution.agents.jobs import Contender
+from neuroevo.evolution.agents.jobs import AgentIndividual
 from neuroevo.evolution.agents.lineage import Lineage
 from neuroevo.evolution.normal import Normal
 from neuroevo.network.compiled import f32
@@ -44,7 +44,9 @@ class Shape:
             self.grid, outputs, rng, hidden=hidden, activations=activations, channels=channels, skip=bool(hidden)
         )
         genome = genome.map_links(lambda _, weights: np.zeros_like(weights))
-        return replace(genome, rises=ABSENT * genome.rises, biases=tuple(ABSENT * bias for bias in genome.biases))
+        return replace(
+            genome, increments=ABSENT * genome.increments, biases=tuple(ABSENT * bias for bias in genome.biases)
+        )
 
 
 def add_biases(genome: Genome, grid: Grid, rng: Generator) -> Genome:
@@ -67,7 +69,7 @@ def add_recurrence(genome: Genome, grid: Grid, rng: Generator) -> Genome:
 
 
 def add_connections(genome: Genome, grid: Grid, rng: Generator) -> Genome:
-    return replace(operators.add_connections(genome, grid, rng), rises=genome.rises)
+    return replace(operators.add_connections(genome, grid, rng), increments=genome.increments)
 
 
 def remove_connections(genome: Genome, grid: Grid, rng: Generator) -> Genome:
@@ -85,12 +87,12 @@ RESHAPING = (operators.change_activation, operators.perturb_weights)
 
 
 @dataclass(frozen=True)
-class Breeder:
+class MatingPool:
     shape: Shape
     settings: Search
     noisy: bool
-    front: list[Contender]
-    population: list[Contender]
+    front: list[AgentIndividual]
+    population: list[AgentIndividual]
     seen: Seen
     born: int
     """How many lineages there have been. Restarts grow larger with it."""
@@ -101,7 +103,7 @@ class Breeder:
             return self.minimal()
         if self.born == 1:
             return self.minimal(biased=True)
-        ways: dict[Callable[[], Lineage | None], float] = {
+        variations: dict[Callable[[], Lineage | None], float] = {
             self.minimal: 1.5 / self.born**2,  # The first failures say little about the topology.
             self.restart: 1.5 / self.born**2 + 0.4,
             lambda: self.child(GROWTH): 0.3,
@@ -110,9 +112,9 @@ class Breeder:
             lambda: self.child(RESHAPING): 0.03,
             self.cross: 0.03,
         }
-        chances = np.array(list(ways.values()))
+        probabilities = np.array(list(variations.values()))
         for _ in range(20):
-            if lineage := list(ways)[self.rng.choice(len(ways), p=chances / chances.sum())]():
+            if lineage := list(variations)[self.rng.choice(len(variations), p=probabilities / probabilities.sum())]():
                 return lineage
         return self.minimal()
 
@@ -174,10 +176,10 @@ class Breeder:
         genome = operators.cross_weights(parent.genome, mates[self.rng.integers(len(mates))].genome, self.rng)
         return self._start("cross_weights", genome, parent.scaling, parent)
 
-    def _parent(self) -> Contender:
+    def _parent(self) -> AgentIndividual:
         return self.front[-1] if self.rng.random() < 0.7 else self.front[self.rng.integers(len(self.front))]
 
-    def _start(self, operator: str, genome: Genome, scaling: Scaling, parent: Contender | None = None) -> Lineage:
+    def _start(self, operator: str, genome: Genome, scaling: Scaling, parent: AgentIndividual | None = None) -> Lineage:
         weights = genome.vector()
         free = self.rng.permutation(np.flatnonzero(~np.isnan(weights)))
         free = free[np.argsort(-np.abs(weights[free]), kind="stable")]

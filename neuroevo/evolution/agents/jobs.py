@@ -18,7 +18,7 @@ class Episode:
     """The job of calling the fitness once or, with no seed, the user's test of success."""
 
     owner: int
-    """The number of the lineage or audit that waits for it."""
+    """The number of the lineage or reevaluation that waits for it."""
     genome: Genome
     scaling: Scaling
     seed: Seed | None
@@ -36,7 +36,7 @@ class Score:
 
 
 @dataclass(frozen=True, eq=False)
-class Contender:
+class AgentIndividual:
     """A network with its scores. Under noise, they are of episodes that played no part in finding its weights."""
 
     number: int

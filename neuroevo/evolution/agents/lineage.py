@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from neuroevo.evolution.agents.jobs import Contender
+from neuroevo.evolution.agents.jobs import AgentIndividual
 from neuroevo.evolution.normal import Normal
 from neuroevo.network.genome import Genome
 from neuroevo.network.scaling import Scaling
@@ -50,7 +50,7 @@ class Lineage:
     idle: int = 0
     """The generations since then. One whose scores hardly differ counts for more."""
     credit: float = 0.0
-    """The episodes that it has earned for audits."""
+    """The episodes that it has earned for reevaluations."""
 
     def breed(self, rng: Generator) -> list[Genome]:
         """Begin a generation, and return its networks."""
@@ -100,8 +100,10 @@ class Lineage:
         vector[self.tuned] = weights
         return self.genome.with_vector(vector)
 
-    def contender(self, number: int, genome: Genome, scores: list[float]) -> Contender:
-        return Contender(number, self.operator, genome, self.scaling, np.array(scores), self.offspring, self.episodes)
+    def individual(self, number: int, genome: Genome, scores: list[float]) -> AgentIndividual:
+        return AgentIndividual(
+            number, self.operator, genome, self.scaling, np.array(scores), self.offspring, self.episodes
+        )
 
     def _fitness(self) -> np.ndarray:
         return np.reshape(self.scores, (self.offspring, -1)).mean(axis=1)

@@ -10,7 +10,7 @@ from neuroevo.errors import RunError
 from neuroevo.evolution.agents.jobs import TEST, Episode, Seed
 from neuroevo.network.training import never
 from neuroevo.parallel.workers import Workers
-from neuroevo.tasks.agent.model import Player, Policy
+from neuroevo.tasks.agent.model import Policy, ScoredAgent
 from neuroevo.tasks.findings import Findings, number, weights
 from neuroevo.tasks.intervals import mean_interval
 
@@ -27,9 +27,9 @@ class Returns:
     failures: int = 0
 
     @classmethod
-    def of(cls, player: Player, workers: Workers, episodes: int, purpose: Seed = (TEST,)) -> "Returns":
+    def of(cls, scored: ScoredAgent, workers: Workers, episodes: int, purpose: Seed = (TEST,)) -> "Returns":
         for index in range(episodes):
-            workers.submit(Episode(0, player.genome, player.scaling, (*purpose, index)))
+            workers.submit(Episode(0, scored.genome, scored.scaling, (*purpose, index)))
         played: list[Any] = [workers.next(never) for _ in range(episodes)]
         scores, failures = np.array([score.fitness for score in played]), [s.failure for s in played if s.failure]
         if len(failures) == episodes:
@@ -56,16 +56,16 @@ class Returns:
 def assess_policy(policy: Policy, workers: Workers | None, threshold: float | None) -> Findings:
     """Score the best and the compact network. Without noise there are no `workers`, as the search's score is exact."""
     rows = {name: policy.select(name).row for name in ("best", "compact")}
-    players = {row: policy.networks[row] for row in rows.values()}
-    tests = {row: Returns.of(player, workers, TEST_EPISODES) for row, player in players.items()} if workers else {}
+    agents = {row: policy.networks[row] for row in rows.values()}
+    tests = {row: Returns.of(scored, workers, TEST_EPISODES) for row, scored in agents.items()} if workers else {}
     scores: dict[str, dict[str, Any]] = {}
     for name, row in rows.items():
-        scores[name] = {"row": row, "size": players[row].genome.size, "fitness": players[row].fitness}
+        scores[name] = {"row": row, "size": agents[row].genome.size, "fitness": agents[row].fitness}
         if test := tests.get(row):
             scores[name]["test"] = {"fitness": test.mean, "low": test.interval[0], "high": test.interval[1]}
 
     def described(row: int) -> str:
-        return f"has {weights(players[row].genome.size)} and scores {tests.get(row) or number(players[row].fitness)}"
+        return f"has {weights(agents[row].genome.size)} and scores {tests.get(row) or number(agents[row].fitness)}"
 
     best, compact = rows.values()
     answer = [

@@ -13,7 +13,7 @@ from numpy.random import Generator
 
 from neuroevo.errors import InputError, require_extra
 from neuroevo.network.agent import Agent
-from neuroevo.tasks.agent.settings import ControlTask
+from neuroevo.tasks.agent.settings import ControlSettings
 from neuroevo.tasks.agent.spaces import Sense, Spaces
 
 DEFAULT_FPS = 30
@@ -24,7 +24,7 @@ _UNLIMITED_STEPS = 1000
 class Environment:
     """Called with a network and a generator, it returns the total reward of one episode."""
 
-    def __init__(self, task: ControlTask) -> None:
+    def __init__(self, task: ControlSettings) -> None:
         self.task, self._by_thread = task, dict[int, Any]()
         env = self._env()
         self.spec = _registry()[env.spec.id]

@@ -30,7 +30,7 @@ _EPISODE_WORK, _STEP_WORK, _WEIGHT_WORK = 1e-4, 2e-6, 3e-10
 
 
 @dataclass(frozen=True)
-class Referee:
+class EpisodeEvaluator:
     """Plays the episodes that a search asks for."""
 
     fitness: Fitness

@@ -18,7 +18,7 @@ from neuroevo.tasks.selection import Selection, selected_row
 
 
 @dataclass(frozen=True, eq=False)
-class Player:
+class ScoredAgent:
     """A row of the front, with the mean fitness that the search measured."""
 
     genome: Genome
@@ -30,7 +30,7 @@ class Player:
 
 @dataclass(frozen=True, eq=False)
 class Policy:
-    networks: tuple[Player, ...]
+    networks: tuple[ScoredAgent, ...]
     """The front, from small to large."""
     spaces: Spaces | None = None
     """Those of the environment, if it was evolved for one."""
@@ -47,21 +47,21 @@ class Policy:
         """One row for each network, from small to large."""
         return pd.DataFrame(
             {
-                "size": player.genome.size,
-                "layers": player.genome.depth,
-                "units": "-".join(map(str, player.genome.hidden)),
-                "recurrent": player.genome.channels > 1,
-                "fitness": player.fitness,
-                "standard_error": player.standard_error,
-                "episodes": player.episodes,
+                "size": scored.genome.size,
+                "layers": scored.genome.depth,
+                "units": "-".join(map(str, scored.genome.hidden)),
+                "recurrent": scored.genome.channels > 1,
+                "fitness": scored.fitness,
+                "standard_error": scored.standard_error,
+                "episodes": scored.episodes,
             }
-            for player in self.networks
+            for scored in self.networks
         ).rename_axis("row")
 
     @property
     def row(self) -> int:
         best = self.networks[-1]
-        near = [player.fitness >= best.fitness - best.standard_error for player in self.networks]
+        near = [scored.fitness >= best.fitness - best.standard_error for scored in self.networks]
         return selected_row(self.selected, near) or 0
 
     @property
@@ -74,9 +74,9 @@ class Policy:
         return Agent(self.networks[self.row].genome, self.networks[self.row].scaling)
 
     def is_consistent(self) -> bool:
-        for player in self.networks:
-            check_agent(player.genome, player.scaling)
-        sizes = {(len(player.genome.inputs), player.genome.widths[-1]) for player in self.networks}
+        for scored in self.networks:
+            check_agent(scored.genome, scored.scaling)
+        sizes = {(len(scored.genome.inputs), scored.genome.widths[-1]) for scored in self.networks}
         if self.spaces is not None:
             sizes.add((self.spaces.inputs, self.spaces.outputs))
         return len(sizes) == 1 and (self.spaces is None or self.spaces.is_consistent()) and self.row >= 0

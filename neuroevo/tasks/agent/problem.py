@@ -9,9 +9,9 @@ from neuroevo.evolution.agents.search import AgentSearch, AgentState, Goal
 from neuroevo.evolution.history import Record, shapes
 from neuroevo.network.training import Stop
 from neuroevo.network.warm_up import warm_up_agents
-from neuroevo.tasks.agent.evaluator import Fitness, Referee, Solved, failed
-from neuroevo.tasks.agent.model import Player, Policy
-from neuroevo.tasks.agent.settings import AgentTask
+from neuroevo.tasks.agent.evaluator import EpisodeEvaluator, Fitness, Solved, failed
+from neuroevo.tasks.agent.model import Policy, ScoredAgent
+from neuroevo.tasks.agent.settings import AgentSettings
 from neuroevo.tasks.agent.spaces import Spaces
 from neuroevo.tasks.interface import Limit
 
@@ -19,14 +19,14 @@ MAX_CONNECTIONS = 1_000_000
 """From the inputs to the outputs."""
 
 
-class Arena:
+class AgentProblem:
     metric = "fitness"
 
     def __init__(
         self,
         fitness: Fitness,
         sizes: tuple[int, int],
-        options: AgentTask,
+        options: AgentSettings,
         settings: Search,
         seed: int,
         *,
@@ -46,21 +46,24 @@ class Arena:
         self.shape = Shape(*sizes, options.recurrent, raw=spaces is not None)
         self.settings = settings.model_copy(update={"backprop": False})
         self.noisy, self.spaces, self.threshold = options.noisy, spaces, threshold
-        self.problem, self.limit = Referee(fitness, solved, seed, options.timeout), Limit(options.timeout, failed)
+        self.evaluator, self.limit = (
+            EpisodeEvaluator(fitness, solved, seed, options.timeout),
+            Limit(options.timeout, failed),
+        )
 
     def compile(self) -> None:
         warm_up_agents()
 
     def search(self, state: AgentState | None, budget: Budget) -> AgentSearch:
-        goal = Goal(self.threshold if budget == Budget() else budget.target, self.problem.solved is not None)
-        return AgentSearch(self.shape, self.settings, self.noisy, goal, self.problem.seed, state or AgentState())
+        goal = Goal(self.threshold if budget == Budget() else budget.target, self.evaluator.solved is not None)
+        return AgentSearch(self.shape, self.settings, self.noisy, goal, self.evaluator.seed, state or AgentState())
 
     def has_reached(self, search: AgentSearch, target: float | None) -> bool:
         return search.state.winner is not None
 
     def record(self, search: AgentSearch) -> Record:
         state, best = search.state, search.front()[-1]
-        networks = [contender.genome for contender in state.population]
+        networks = [individual.genome for individual in state.population]
         own = {"lineages": state.born + 1, "best_fitness": best.fitness, "mean_fitness": state.mean_fitness}
         return own | shapes(best.genome, networks)
 
@@ -70,5 +73,5 @@ class Arena:
         return {"solved": solved, "success_tests": state.tests, "first_failure": state.first_failure}
 
     def model(self, search: AgentSearch, stop: Stop | None) -> Policy:
-        players = (Player(c.genome, c.scaling, c.fitness, c.standard_error, len(c.scores)) for c in search.front())
-        return Policy(tuple(players), self.spaces)
+        agents = (ScoredAgent(c.genome, c.scaling, c.fitness, c.standard_error, len(c.scores)) for c in search.front())
+        return Policy(tuple(agents), self.spaces)

@@ -28,7 +28,7 @@ Function = Annotated[File, must_be("a Python file and a function in it, such as 
 _Units = Annotated[int, Field(ge=1, le=MAX_UNITS), must_be(f"a whole number from 1 to {MAX_UNITS:,}")]
 
 
-class AgentTask(Settings):
+class AgentSettings(Settings):
     """What every search for an agent takes."""
 
     recurrent: Switch = Field(default=False, description="Give networks a memory of earlier steps.")
@@ -36,14 +36,14 @@ class AgentTask(Settings):
     timeout: Duration = Field(default=120, description="An episode that takes longer is ended, and counts as failed.")
 
 
-class Interface(AgentTask):
+class Interface(AgentSettings):
     """What a fitness function of the user's own needs besides."""
 
     inputs: _Units = Field(description="The number of inputs of a network.")
     outputs: _Units = Field(description="The number of its outputs.")
 
 
-class ControlTask(AgentTask):
+class ControlSettings(AgentSettings):
     """Evolve an agent for a Gymnasium environment."""
 
     kind: Literal["control"] = Field(description="The kind of task.")
@@ -55,7 +55,7 @@ class ControlTask(AgentTask):
     ] = Field(default={}, description="Further arguments of `gymnasium.make`.")
 
 
-class CustomTask(Interface):
+class CustomSettings(Interface):
     """Evolve an agent for a fitness function in a Python file."""
 
     kind: Literal["custom"] = Field(description="The kind of task.")

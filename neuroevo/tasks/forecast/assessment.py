@@ -9,7 +9,7 @@ import pandas as pd
 from neuroevo.tasks.findings import Findings, number
 from neuroevo.tasks.forecast.autoregression import Autoregression, origins_between, outcomes
 from neuroevo.tasks.forecast.model import Forecaster
-from neuroevo.tasks.forecast.problem import Forecasting
+from neuroevo.tasks.forecast.problem import ForecastProblem
 from neuroevo.tasks.forecast.series import Series
 from neuroevo.tasks.intervals import Interval, mean_interval
 from neuroevo.tasks.table.assessment import assess_networks, smallest
@@ -18,22 +18,22 @@ _POINTS_SHOWN, _MOST_RUNS = 1500, 20
 _LEAST_GAIN, _LARGE_GAIN = 0.02, 0.8
 
 
-def baselines(task: Forecasting, series: Series, origins: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+def baselines(problem: ForecastProblem, series: Series, origins: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
     """Yield forecasts of shape (origins, horizon). The linear model has the networks' framing and training steps."""
-    horizon, season = task.task.horizon, task.task.season or series.calendar.season
+    horizon, season = problem.options.horizon, problem.options.season or series.calendar.season
     yield "naive", np.repeat(series.values[origins, None], horizon, axis=1)
-    if 1 < season <= len(task.past):
+    if 1 < season <= len(problem.past):
         values = pd.Series(series.values)
         filled = values.groupby(values.index % season).ffill().ffill().to_numpy()
         yield "seasonal naive", filled[origins[:, None] + 1 - season + np.arange(horizon) % season]
-    linear = Autoregression(task.framing, task.past)
-    yield "linear autoregression", task.framing.back(task.framing.forecast(linear, series, origins, horizon))
+    linear = Autoregression(problem.framing, problem.past)
+    yield "linear autoregression", problem.framing.back(problem.framing.forecast(linear, series, origins, horizon))
 
 
-def assess_forecasts(model: Forecaster, task: Forecasting, series: Series) -> Findings:
-    rows, origins = task.labelled(series), origins_between(series, len(task.past), len(series))
-    later = np.flatnonzero(rows.inputs.index >= len(task.past))
-    core = assess_networks(model.core, rows[later] if len(later) and len(origins) else None, task.sample)
+def assess_forecasts(model: Forecaster, problem: ForecastProblem, series: Series) -> Findings:
+    rows, origins = problem.labelled(series), origins_between(series, len(problem.past), len(series))
+    later = np.flatnonzero(rows.inputs.index >= len(problem.past))
+    core = assess_networks(model.core, rows[later] if len(later) and len(origins) else None, problem.sample)
     shown = np.arange(max(len(series) - _POINTS_SHOWN, 0), len(series))
     values = [None if np.isnan(value) else value for value in series.values[shown].tolist()]
     evidence: dict[str, Any] = {"series": {"time": series.times(shown).astype(str).tolist(), "value": values}}
@@ -49,7 +49,7 @@ def assess_forecasts(model: Forecaster, task: Forecasting, series: Series) -> Fi
         {name: model.select(name).paths(series, origins) for name in own},
     )
     errors = {name: path[0] - truth for name, path in paths.items()}
-    errors |= {name: forecasts - truth for name, forecasts in baselines(task, series, origins)}
+    errors |= {name: forecasts - truth for name, forecasts in baselines(problem, series, origins)}
     scores: dict[str, Any] = {
         name: {key: own[name][key] for key in ("row", "size")} if name in own else {} for name in errors
     }

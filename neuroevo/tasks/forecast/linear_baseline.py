@@ -1,4 +1,4 @@
-"""The anchor: a linear network, fitted in closed form, that steadies a forecast's ensemble.
+"""The linear baseline: a linear network, fitted in closed form, that steadies a forecast's ensemble.
 
 A series is short and its validation blocks shorter, so networks that lead on them by a little lead by luck, and a
 forecast that feeds on itself compounds the mistake.
@@ -17,7 +17,7 @@ _HALF_LIFE = 0.2
 """As a share of the rows: a row that much older counts half."""
 
 
-def fit_anchor(
+def fit_linear_baseline(
     grid: Grid, names: list[str], season: int, matrix: Floats, targets: np.ndarray, recency: float
 ) -> Genome:
     """Return ridge regression that holds back each lag by its square.
@@ -35,17 +35,17 @@ def fit_anchor(
     )
     solution = even + recency * (recent - even)
     genome = new_genome(grid, solution[-1:].astype(f32), np.random.default_rng(0), inputs=used)
-    return genome.with_arrays([ABSENT * genome.rises, solution[:-1, None].astype(f32), *genome.biases])
+    return genome.with_arrays([ABSENT * genome.increments, solution[:-1, None].astype(f32), *genome.biases])
 
 
 def recency(even_error: float, recent_error: float) -> float:
-    """Return a half if the two kinds of anchor validate alike, and 0 or 1 if one is a tenth better."""
+    """Return a half if the two kinds of linear baseline validate alike, and 0 or 1 if one is a tenth better."""
     return float(np.clip(0.5 + 5 * (even_error / recent_error - 1), 0, 1)) if recent_error else 0.5
 
 
-def trust(networks_error: float, anchor_error: float) -> float:
+def trust(networks_error: float, linear_baseline_error: float) -> float:
     """Return the networks' share of the ensemble. It is whole once their validation error is a third lower."""
-    return float(np.clip(3 * (1 - networks_error / anchor_error), 0.1, 1)) if anchor_error else 0.1
+    return float(np.clip(3 * (1 - networks_error / linear_baseline_error), 0.1, 1)) if linear_baseline_error else 0.1
 
 
 def _remoteness(name: str, season: int) -> int:

@@ -17,7 +17,7 @@ from neuroevo.config.values import (
 MAX_STEPS = 1_000
 
 
-class ForecastTask(Reading):
+class ForecastSettings(Reading):
     """Forecast a series from its own past."""
 
     kind: Literal["forecast"] = Field(description="The kind of task.")

@@ -12,7 +12,7 @@ from neuroevo.tasks.table.baselines import MOST_CLASSES_FOR_TREES, baseline_esti
 from neuroevo.tasks.table.diagnostics import diagnostics
 from neuroevo.tasks.table.influence import sensitivity
 from neuroevo.tasks.table.model import Model
-from neuroevo.tasks.table.plain_problem import PlainTable
+from neuroevo.tasks.table.plain_problem import PlainTableProblem
 from neuroevo.tasks.table.problem import Labelled
 from neuroevo.tasks.table.scores import Scored
 
@@ -42,19 +42,19 @@ def assess_networks(model: Model, test: Labelled | None, sample: pd.DataFrame) -
 
 
 def assess_table(
-    model: Model, task: PlainTable, test: Labelled | None, cores: int, classics: Sequence[str] = ()
+    model: Model, problem: PlainTableProblem, test: Labelled | None, cores: int, classics: Sequence[str] = ()
 ) -> Findings:
-    findings = assess_networks(model, test, task.sample)
+    findings = assess_networks(model, test, problem.sample)
     scores = findings.facts["scores"]
     chosen = next(iter(scores))
     if test is None:
         loss = number(scores[chosen]["validation_loss"])
-        first = f"No rows were held out, so {_CALLED[chosen]} has only the search's own {task.metric}, {loss}."
-        findings.facts["answer"] = [*task.notes, first, smallest(model, scores, "validation_loss")]
+        first = f"No rows were held out, so {_CALLED[chosen]} has only the search's own {problem.metric}, {loss}."
+        findings.facts["answer"] = [*problem.notes, first, smallest(model, scores, "validation_loss")]
         return findings
     rivals: Scores = {
         name: {"rows": rows, "test": Scored.of(estimates, test, model).scores()}
-        for name, rows, estimates in baseline_estimates(task, model, test, cores, classics)
+        for name, rows, estimates in baseline_estimates(problem, model, test, cores, classics)
     }
     scores |= rivals
     own = scores[chosen]["test"]
@@ -62,11 +62,11 @@ def assess_table(
     ends = findings.facts["interval"] or (math.nan, math.nan)
     interval = Interval(own["loss"], *ends).phrase("rows" if test.groups is None else "groups of rows")
     findings.facts["answer"] = [
-        *task.notes,
-        f"On {len(test):,} unseen rows, {_CALLED[chosen]} has {task.metric} {number(own['loss'])} ({interval}), "
+        *problem.notes,
+        f"On {len(test):,} unseen rows, {_CALLED[chosen]} has {problem.metric} {number(own['loss'])} ({interval}), "
         f"against {number(rivals[rival]['test']['loss'])} for the best baseline, {rival}.",
         smallest(model, scores, "loss"),
-        *_handicaps(rivals, len(task.row_weights), len(model.target.classes)),
+        *_handicaps(rivals, len(problem.row_weights), len(model.target.classes)),
     ]
     if "cost" in own:
         rival = min(rivals, key=lambda name: rivals[name]["test"]["cost"])

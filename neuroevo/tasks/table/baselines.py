@@ -24,7 +24,7 @@ from threadpoolctl import threadpool_limits
 from neuroevo import classic
 from neuroevo.data.target import Target
 from neuroevo.tasks.table.model import Model
-from neuroevo.tasks.table.plain_problem import PlainTable
+from neuroevo.tasks.table.plain_problem import PlainTableProblem
 from neuroevo.tasks.table.problem import Labelled
 from neuroevo.tasks.table.sample import Sample
 
@@ -106,8 +106,9 @@ BASELINES = {
 }
 
 
-class _WithChances:
-    """Gives chances to a classifier that only decides: how often each class was behind that decision in unseen rows."""
+class _WithProbabilities:
+    """Gives probabilities to a classifier that only decides: how often each class was behind that decision in unseen
+    rows."""
 
     def __init__(self, classifier: Any) -> None:
         self.classifier = classifier
@@ -117,10 +118,10 @@ class _WithChances:
         held, counts = len(y) // 5, np.tile(np.bincount(y) / len(y), (len(self.classes_), 1))
         decisions = self.classifier.fit(X[held:], y[held:]).predict(X)
         np.add.at(counts, (decisions[:held], y[:held]), 1)
-        self.chances = counts / counts.sum(axis=1, keepdims=True)
+        self.probabilities = counts / counts.sum(axis=1, keepdims=True)
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        return self.chances[self.classifier.predict(X)]
+        return self.probabilities[self.classifier.predict(X)]
 
 
 def _classic(build: Callable[[_Setting], Any]) -> _Baseline:
@@ -128,9 +129,9 @@ def _classic(build: Callable[[_Setting], Any]) -> _Baseline:
 
 
 _CLASSICS = {
-    "Perceptron": _classic(lambda of: _WithChances(classic.Perceptron(random_state=of.seed))),
-    "Adaline": _classic(lambda of: _WithChances(classic.Adaline(random_state=of.seed))),
-    "FuzzyARTMAP": _classic(lambda of: _WithChances(classic.FuzzyARTMAP())),
+    "Perceptron": _classic(lambda of: _WithProbabilities(classic.Perceptron(random_state=of.seed))),
+    "Adaline": _classic(lambda of: _WithProbabilities(classic.Adaline(random_state=of.seed))),
+    "FuzzyARTMAP": _classic(lambda of: _WithProbabilities(classic.FuzzyARTMAP())),
     "BackpropNetwork": _classic(
         lambda of: (classic.BackpropRegressor if of.regression else classic.BackpropNetwork)(
             validation=0.2, random_state=of.seed
@@ -140,17 +141,17 @@ _CLASSICS = {
 
 
 def baseline_estimates(
-    task: PlainTable, model: Model, test: Labelled, cores: int, classics: Sequence[str] = ()
+    problem: PlainTableProblem, model: Model, test: Labelled, cores: int, classics: Sequence[str] = ()
 ) -> Iterator[tuple[str, int, Iterator[np.ndarray]]]:
     """Yield each baseline's name, how many rows it learnt, and its estimates for each of the model's blocks of rows."""
-    target, queries = task.target, task.encoder.transform(test.inputs)
+    target, queries = problem.target, problem.encoder.transform(test.inputs)
     classes, regression = len(target.classes), target.problem == "regression"
     for name, baseline in (BASELINES | {name: _CLASSICS[name] for name in classics}).items():
-        sample = task.examples.first(baseline.most_outputs // max(classes, 1)).first(baseline.most_rows)
+        sample = problem.examples.first(baseline.most_outputs // max(classes, 1)).first(baseline.most_rows)
         is_learnable = queries.shape[1] > 0 and np.ptp(sample.labels) > 0
         if (name != "constant" and not is_learnable) or (baseline.grows_trees and classes > MOST_CLASSES_FOR_TREES):
             continue
-        setting = _Setting(sample, np.array(task.encoder.levels, int), regression, task.seed % 2**32, cores)
+        setting = _Setting(sample, np.array(problem.encoder.levels, int), regression, problem.seed % 2**32, cores)
         encode, learner = baseline.build(setting)
         weighing = (
             {"sample_weight": sample.weights / sample.weights.mean()}
@@ -166,6 +167,6 @@ def baseline_estimates(
 def _estimate(learner: Any, target: Target, inputs: Any) -> np.ndarray:
     if target.problem == "regression":
         return target.mean + target.scale * learner.predict(inputs).astype(float)
-    chances = np.zeros((inputs.shape[0], len(target.classes)))
-    chances[:, learner.classes_] = learner.predict_proba(inputs)
-    return chances
+    probabilities = np.zeros((inputs.shape[0], len(target.classes)))
+    probabilities[:, learner.classes_] = learner.predict_proba(inputs)
+    return probabilities

@@ -16,7 +16,7 @@ from neuroevo.data.splits import hold_out
 from neuroevo.data.target import MAX_CODES, Target
 from neuroevo.errors import InputError
 from neuroevo.tasks.table.problem import Labelled, fingerprint
-from neuroevo.tasks.table.settings import TableTask
+from neuroevo.tasks.table.settings import TableSettings
 from neuroevo.tasks.table.weights import checked_weights
 
 log = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ class Dataset:
         return fingerprint(*filter(None, (self.train, self.test)))
 
 
-def read_dataset(task: TableTask, seed: int, *, groups_copies: bool = True) -> Dataset:
+def read_dataset(task: TableSettings, seed: int, *, groups_copies: bool = True) -> Dataset:
     """Read the task's files, and set the test rows apart."""
     rows, learnt = _training_rows(task)
     reading = task.reading() | {"learnt": learnt}
@@ -57,7 +57,7 @@ def read_dataset(task: TableTask, seed: int, *, groups_copies: bool = True) -> D
     return Dataset(target, train, test, reading)
 
 
-def _training_rows(task: TableTask) -> tuple[Labelled, dict[str, Any]]:
+def _training_rows(task: TableSettings) -> tuple[Labelled, dict[str, Any]]:
     """Return the rows of `task.data`, with classes as they were written, and what the file showed of its kind."""
     most = {"auto": MAX_CODES, "classification": math.inf, "regression": 0}[task.problem]
     file = _read(task, task.data, written={task.target: most})
@@ -68,13 +68,13 @@ def _training_rows(task: TableTask) -> tuple[Labelled, dict[str, Any]]:
     return replace(rows, labels=labels), file.learnt(spellings)
 
 
-def _is_regression(task: TableTask, labels: pd.Series) -> bool:
+def _is_regression(task: TableSettings, labels: pd.Series) -> bool:
     if task.problem == "auto":  # One number may have been written as several labels: 1.1 and 1.10.
         return labels.nunique() > 1 and _naming(task.data, Target.fit, labels).problem == "regression"
     return task.problem == "regression"
 
 
-def _read(task: TableTask, path: Path, inputs: tuple[str, ...] = (), **options: Any) -> TableFile:
+def _read(task: TableSettings, path: Path, inputs: tuple[str, ...] = (), **options: Any) -> TableFile:
     roles = [name for name in (task.target, task.weight, task.group, task.time) if name]
     if task.target in (*roles[1:], *task.ignore):
         raise InputError(f"The target {task.target!r} is also named as a weight, group, time or ignored column.")
@@ -85,7 +85,7 @@ def _read(task: TableTask, path: Path, inputs: tuple[str, ...] = (), **options: 
     return read_file(path, expect=expect, text=verbatim, extras=not inputs, **options, **task.reading())
 
 
-def _labelled(task: TableTask, path: Path, table: pd.DataFrame) -> Labelled:
+def _labelled(task: TableSettings, path: Path, table: pd.DataFrame) -> Labelled:
     if missing := int(table[task.target].isna().sum()):
         log.warning("%s: %s of %s rows have no %r and are left out.", path.name, missing, len(table), task.target)
         table = table[table[task.target].notna()]

@@ -21,25 +21,25 @@ def diagnostics(scored: Scored) -> dict[str, Any]:
     np.add.at(counts, (truth, scored.predictions), 1)
     names = np.array(target.spellings)[common].tolist()
     found: dict[str, Any] = {"confusion": {"classes": names, "counts": counts[common][:, common].tolist()}}
-    if target.positive is None:  # With more classes, it is the chance of the likeliest that is checked.
-        return found | {"calibration": calibration(scored.chances, scored.hits)}
-    return found | ranking(scored.chances, scored.hits, scored.rows.weights)
+    if target.positive is None:  # With more classes, it is the probability of the likeliest that is checked.
+        return found | {"calibration": calibration(scored.probabilities, scored.hits)}
+    return found | ranking(scored.probabilities, scored.hits, scored.rows.weights)
 
 
-def ranking(chances: np.ndarray, hits: np.ndarray, weights: np.ndarray | None = None) -> dict[str, Any]:
-    """Return the curves that judge the chances of one class."""
-    found: dict[str, Any] = {"calibration": calibration(chances, hits, weights)}
+def ranking(probabilities: np.ndarray, hits: np.ndarray, weights: np.ndarray | None = None) -> dict[str, Any]:
+    """Return the curves that judge the probabilities of one class."""
+    found: dict[str, Any] = {"calibration": calibration(probabilities, hits, weights)}
     if 0 < hits.sum() < len(hits):
-        precision, recall, _ = precision_recall_curve(hits, chances, sample_weight=weights)
-        found["roc"] = _thinned(*roc_curve(hits, chances, sample_weight=weights)[:2])
+        precision, recall, _ = precision_recall_curve(hits, probabilities, sample_weight=weights)
+        found["roc"] = _thinned(*roc_curve(hits, probabilities, sample_weight=weights)[:2])
         found["precision_recall"] = _thinned(recall[:-1], precision[:-1])
     return found
 
 
-def calibration(chances: np.ndarray, hits: np.ndarray, weights: np.ndarray | None = None) -> list[list[float]]:
+def calibration(probabilities: np.ndarray, hits: np.ndarray, weights: np.ndarray | None = None) -> list[list[float]]:
     """Return the mean chance, the share of hits and the number of rows, in equal groups by chance."""
-    groups = np.array_split(np.argsort(chances, kind="stable"), np.clip(len(chances) // 20, 1, _BINS))
-    pairs = np.column_stack([chances, hits])
+    groups = np.array_split(np.argsort(probabilities, kind="stable"), np.clip(len(probabilities) // 20, 1, _BINS))
+    pairs = np.column_stack([probabilities, hits])
     return [
         [*np.average(pairs[rows], 0, None if weights is None else weights[rows]).tolist(), len(rows)] for rows in groups
     ]

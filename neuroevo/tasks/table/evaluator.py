@@ -1,4 +1,4 @@
-"""Learning from labelled rows: a proposal is trained fold by fold, for as long as it keeps up."""
+"""Learning from labelled rows: an offspring is trained fold by fold, for as long as it keeps up."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ import numpy as np
 from neuroevo.config.sections import Search
 from neuroevo.evolution.exact import EXACT
 from neuroevo.evolution.fitters import FITTERS
-from neuroevo.evolution.jobs import Candidate, Job, Lecture, Result, Trial
+from neuroevo.evolution.jobs import Distillation, Individual, Job, Result, Trial
 from neuroevo.evolution.racing import keeps_up
 from neuroevo.evolution.space import Space
 from neuroevo.network.backward import Targets
@@ -37,7 +37,7 @@ _TRAINING_SAMPLE = 1000
 
 @dataclass(frozen=True, eq=False)
 class _Split:
-    """One era's folds. Validation rows are kept in the order of their folds."""
+    """One restart's folds. Validation rows are kept in the order of their folds."""
 
     folds: list[Fold]
     ends: list[int]
@@ -45,7 +45,7 @@ class _Split:
     practice: dict[int, Examples]
 
 
-class Supervised:
+class RowEvaluator:
     """Encoded rows and their targets. It is sent to each worker once, and called with every job."""
 
     def __init__(
@@ -70,8 +70,8 @@ class Supervised:
         self.resplits = self.folds > 1 and settings.backprop is True and not split.rolling
         self.practice_rows = practice_count(rows, grid.features, len(outputs))
 
-    def truth(self, era: int) -> Truth:
-        return self.split(era).truth
+    def truth(self, restart: int) -> Truth:
+        return self.split(restart).truth
 
     def fingerprint(self) -> str:
         """Return a digest of the rows, their targets and their folds."""
@@ -81,16 +81,16 @@ class Supervised:
     def __call__(self, job: Job, stop: Stop) -> Result | None:
         """Return the job's result, or None if `stop` became true first."""
         with np.errstate(all="ignore"):  # A network that overflows fails its trial.
-            return self._lecture(job, stop) if isinstance(job, Lecture) else self._trial(job, stop)
+            return self._distillation(job, stop) if isinstance(job, Distillation) else self._trial(job, stop)
 
     def _trial(self, job: Trial, stop: Stop) -> Result | None:
-        split, proposal, work = self.split(job.era), job.proposal, 0.0
+        split, offspring, work = self.split(job.restart), job.offspring, 0.0
         fit, price = FITTERS[job.fitter]
         genomes, outputs = [], split.truth.values[:0]
         for fold, (_, held_out) in enumerate(split.folds):
             rng = np.random.default_rng([self.seed, job.number, fold])
-            start = proposal.genomes[fold % len(proposal.genomes)]
-            start = start if proposal.inherits else reset(start, self.space.outputs, rng)
+            start = offspring.genomes[fold % len(offspring.genomes)]
+            start = start if offspring.inherits else reset(start, self.space.outputs, rng)
             work += start.training.steps * price(start) + predict_work(start, len(held_out)) + SETUP_WORK
             trained = fit(start, self._examples(job, fold), rng, stop)
             if stop():
@@ -99,16 +99,16 @@ class Supervised:
                 genomes.append(tidy(trained, self.grid, self.space.settings.hidden_layers[0]))
                 outputs = np.vstack([outputs, predict(genomes[-1], self.grid, self.rows, held_out)])
             if trained is None or not np.abs(outputs).max() < _LARGEST_OUTPUT:
-                log.debug("Trial %d (%s) diverged", job.number, proposal.operator)
+                log.debug("Trial %d (%s) diverged", job.number, offspring.operator)
                 return Result(work, failure="Training diverged.")
             if job.race and len(genomes) in _HEATS and len(genomes) < self.folds:
                 truth = split.truth[: len(outputs)]
                 if not keeps_up(job.race, genomes, f32(truth.calibration(outputs)) * outputs, truth):
                     return Result(work)
-        return Result(work, self._candidate(job, genomes, outputs))
+        return Result(work, self._individual(job, genomes, outputs))
 
-    def _candidate(self, job: Trial, genomes: list[Genome], outputs: Floats) -> Candidate:
-        split, proposal = self.split(job.era), job.proposal
+    def _individual(self, job: Trial, genomes: list[Genome], outputs: Floats) -> Individual:
+        split, offspring = self.split(job.restart), job.offspring
         # Where the rows are all that there is, networks that get each of them right differ only in their units.
         certainty = split.truth.certainty(outputs) if self.space.purpose == "truth table" else None
         calibration = certainty or split.truth.calibration(outputs)
@@ -121,13 +121,13 @@ class Supervised:
         sample = np.random.default_rng(self.seed).choice(trained, min(len(trained), _TRAINING_SAMPLE), replace=False)
         fitted = f32(calibration) * predict(genomes[shown], self.grid, self.rows, sample)
         units = sum(genomes[shown].hidden)
-        candidate = Candidate(
+        individual = Individual(
             number=job.number,
-            era=job.era,
-            way=job.way,
-            operator=proposal.operator,
-            parent=proposal.parent,
-            genes=proposal.genes,
+            restart=job.restart,
+            variation=job.variation,
+            operator=offspring.operator,
+            parent=offspring.parent,
+            genes=offspring.genes,
             genomes=tuple(genomes),
             shown=shown,
             calibration=calibration,
@@ -137,32 +137,32 @@ class Supervised:
             standard_error=EXACT if certainty else split.truth.standard_error(outputs),
             training_loss=Truth.of(self.targets, sample).loss(fitted),
         )
-        log.debug("Trial %d (%s): size %d, loss %.5g", job.number, proposal.operator, candidate.size, candidate.loss)
-        return candidate
+        log.debug("Trial %d (%s): size %d, loss %.5g", job.number, offspring.operator, individual.size, individual.loss)
+        return individual
 
-    def _lecture(self, job: Lecture, stop: Stop) -> Result | None:
-        """A fold's lesson comes from that fold's networks alone, which never trained on its validation rows."""
-        lesson = []
+    def _distillation(self, job: Distillation, stop: Stop) -> Result | None:
+        """A fold's soft targets comes from that fold's networks alone, which never trained on its validation rows."""
+        soft_targets = []
         for fold in range(self.folds):
-            rows = self._practice(job.era, fold).rows
+            rows = self._practice(job.restart, fold).rows
             outputs = np.zeros((self.practice_rows, len(self.space.outputs)), f32)
             for genomes, weight in zip(job.teachers, job.weights, strict=True):
                 if stop():
                     return None
                 outputs += f32(weight) * predict(genomes[fold], self.grid, rows)
-            lesson.append(expected(outputs, self.targets.classes))
-        return Result(job.work, lesson=tuple(lesson))
+            soft_targets.append(expected(outputs, self.targets.classes))
+        return Result(job.work, soft_targets=tuple(soft_targets))
 
     def _examples(self, job: Trial, fold: int) -> Examples:
-        if job.lesson is None:
-            return Examples(self.grid, self.rows, self.targets, self.split(job.era).folds[fold][0])
-        practice = self._practice(job.era, fold)
-        return practice._replace(targets=practice.targets._replace(values=job.lesson[fold]))
+        if job.soft_targets is None:
+            return Examples(self.grid, self.rows, self.targets, self.split(job.restart).folds[fold][0])
+        practice = self._practice(job.restart, fold)
+        return practice._replace(targets=practice.targets._replace(values=job.soft_targets[fold]))
 
-    def _practice(self, era: int, fold: int) -> Examples:
-        split = self.split(era)
+    def _practice(self, restart: int, fold: int) -> Examples:
+        split = self.split(restart)
         if fold not in split.practice:
-            rng = np.random.default_rng([self.seed, era, fold, 1])
+            rng = np.random.default_rng([self.seed, restart, fold, 1])
             matrix, own = practice_rows(
                 partial(self.grid.restore, self.rows),
                 self.grid.is_category,
@@ -175,14 +175,14 @@ class Supervised:
             split.practice[fold] = Examples(self.grid, self.grid.locate(matrix), targets, numbers)
         return split.practice[fold]
 
-    def split(self, era: int) -> _Split:
-        if (split := self._splits.get(era)) is None:
-            folds = self._fold(np.random.default_rng([self.seed, era, 0, 2]))
+    def split(self, restart: int) -> _Split:
+        if (split := self._splits.get(restart)) is None:
+            folds = self._fold(np.random.default_rng([self.seed, restart, 0, 2]))
             held_out = [rows for _, rows in folds]
             ends = np.cumsum([len(rows) for rows in held_out]).tolist()
             split = _Split(folds, ends, Truth.of(self.targets, np.concatenate(held_out)), {})
             # Replaced in one step, since a cluster's worker may run jobs in several threads.
-            self._splits = {number: kept for number, kept in self._splits.items() if abs(number - era) == 1} | {
-                era: split
+            self._splits = {number: kept for number, kept in self._splits.items() if abs(number - restart) == 1} | {
+                restart: split
             }
         return split

@@ -22,7 +22,7 @@ def explain(model: Model, table: pd.DataFrame) -> pd.DataFrame:
     """Return the inputs that moved each row's prediction most, each with its effect.
 
     An effect is the prediction less what it would be with that input at its mean or commonest level. For classes it is
-    the change in the chance of the predicted one.
+    the change in the probability of the predicted one.
     """
     matrix, (columns, features) = model.encoder.transform(table, model.columns), _candidates(model)
     estimator, typical = model.estimator(), model.locate(np.sign([model.encoder.levels]).astype(np.float32))

@@ -46,5 +46,5 @@ def giveaways(matrix: np.ndarray, encoder: Encoder, encoded_target: np.ndarray, 
 def _sample(classes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Return about SAMPLE_ROWS rows in random order, with rare classes as well represented as common ones."""
     counts = np.bincount(classes)
-    chances = SAMPLE_ROWS / np.count_nonzero(counts) / np.maximum(counts, 1) * (counts >= 3)
-    return rng.permutation(np.flatnonzero(rng.random(len(classes)) < chances[classes]))
+    probabilities = SAMPLE_ROWS / np.count_nonzero(counts) / np.maximum(counts, 1) * (counts >= 3)
+    return rng.permutation(np.flatnonzero(rng.random(len(classes)) < probabilities[classes]))

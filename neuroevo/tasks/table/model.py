@@ -128,7 +128,7 @@ class Model:
         return np.concatenate(list(map(self.decide, self.estimates(self.encode(self.read(table))))))
 
     def predict_proba(self, table: Any) -> np.ndarray:
-        """Return the chance of each of `target.classes` for each row."""
+        """Return the probability of each of `target.classes` for each row."""
         if self.target.problem == "regression":
             raise InputError("This model predicts an amount, so it has no probabilities. Use `predict`.")
         return self.estimate(self.encode(self.read(table)))
@@ -145,7 +145,7 @@ class Model:
         return matrix
 
     def estimate(self, matrix: np.ndarray) -> np.ndarray:
-        """Return the amounts, or the chances of the classes, for rows that `encoder` has transformed."""
+        """Return the amounts, or the probabilities of the classes, for rows that `encoder` has transformed."""
         return np.concatenate(list(self.estimates(matrix)))
 
     def estimates(self, matrix: np.ndarray) -> Iterator[np.ndarray]:
@@ -178,8 +178,10 @@ class Model:
                 output = located.trends.carry_on(outputs[:, 0], located.excesses)
                 return np.clip(self.target.mean + self.target.scale * output, *self.bounds)
             odds = np.pad(outputs, ((0, 0), (int(self.target.problem == "binary"), 0)))
-            chances = expected(np.asfortranarray(odds), classes=True)  # In this order, sums over few classes are quick.
-            return (1 - doubt.sum()) * chances + doubt if (doubt := self.doubt).any() else chances
+            probabilities = expected(
+                np.asfortranarray(odds), classes=True
+            )  # In this order, sums over few classes are quick.
+            return (1 - doubt.sum()) * probabilities + doubt if (doubt := self.doubt).any() else probabilities
 
         return estimate
 
@@ -187,9 +189,9 @@ class Model:
         """Return the predictions that follow from `estimate`'s."""
         return estimates if self.target.problem == "regression" else self.target.classes[self.choose(estimates)]
 
-    def choose(self, chances: np.ndarray) -> np.ndarray:
+    def choose(self, probabilities: np.ndarray) -> np.ndarray:
         """Return the index of the class to predict for each row."""
-        return chances.argmax(axis=1) if self.costs is None else (chances @ self.costs).argmin(axis=1)
+        return probabilities.argmax(axis=1) if self.costs is None else (probabilities @ self.costs).argmin(axis=1)
 
     @property
     def offset(self) -> np.ndarray | float:

@@ -13,12 +13,12 @@ from neuroevo.evolution.outcome import Outcome
 from neuroevo.tasks.table.drift import Profile
 from neuroevo.tasks.table.extremes import bounds_of, outermost, tamed
 from neuroevo.tasks.table.model import Model
-from neuroevo.tasks.table.problem import Labelled, Table
+from neuroevo.tasks.table.problem import Labelled, TableProblem
 from neuroevo.tasks.table.regression import Regression
 from neuroevo.tasks.table.sample import Sample
 
 
-class PlainTable(Table):
+class PlainTableProblem(TableProblem):
     """A series' lags and a log's features are tables too, but leave their range by design, and go without all this."""
 
     def __init__(self, rows: Labelled, target: Target, settings: Search, seed: int, **options: Any) -> None:

@@ -87,11 +87,13 @@ def plot_precision_recall(results: Results, ax: Axes) -> None:
 @plot
 def plot_calibration(results: Results, ax: Axes) -> None:
     """What happened against the chance that was given, with 95% intervals."""
-    chances, shares, rows = np.transpose(results.need("calibration"))
+    probabilities, shares, rows = np.transpose(results.need("calibration"))
     smoothed = (shares * rows + 2) / (rows + 4)
     margins = 1.96 * np.sqrt(smoothed * (1 - smoothed) / (rows + 4))
-    ax.errorbar(chances, shares, [np.minimum(margins, shares), np.minimum(margins, 1 - shares)], fmt="o", markersize=4)
-    _diagonal(ax, 0, min(1, 1.1 * max(chances.max(), shares.max())))
+    ax.errorbar(
+        probabilities, shares, [np.minimum(margins, shares), np.minimum(margins, 1 - shares)], fmt="o", markersize=4
+    )
+    _diagonal(ax, 0, min(1, 1.1 * max(probabilities.max(), shares.max())))
     name(ax, "Calibration", "predicted chance", "observed share")
 
 

@@ -19,7 +19,7 @@ from neuroevo.data.target import Target
 from neuroevo.errors import InputError
 from neuroevo.evolution.fitters import FITTERS
 from neuroevo.evolution.history import Record, shapes
-from neuroevo.evolution.jobs import Candidate
+from neuroevo.evolution.jobs import Individual
 from neuroevo.evolution.outcome import Outcome, outcome
 from neuroevo.evolution.search import Search as TableSearch
 from neuroevo.network.backward import Targets
@@ -30,7 +30,7 @@ from neuroevo.network.loss import Truth
 from neuroevo.network.training import Examples, Stop, never
 from neuroevo.network.warm_up import warm_up
 from neuroevo.tasks.table.doubt import UNVALIDATED, doubt
-from neuroevo.tasks.table.evaluator import Supervised
+from neuroevo.tasks.table.evaluator import RowEvaluator
 from neuroevo.tasks.table.folds import LARGE, Folding
 from neuroevo.tasks.table.leaks import giveaways
 from neuroevo.tasks.table.model import Model, Network
@@ -83,7 +83,7 @@ class Labelled:
         return self if self.weights is None or self.weights.all() else self[np.flatnonzero(self.weights)]
 
 
-class Table:
+class TableProblem:
     """Training rows made ready for a search, and the way from its outcome to a model."""
 
     limit = None
@@ -132,7 +132,7 @@ class Table:
         outputs = len(target.classes) if target.problem == "multiclass" and not earlier else 1
         self._folding = folding = Folding(labels, rows.groups, rows.times, validation, rolling, outputs)
         grid = earlier.grid if earlier else Grid.fit(matrix, self.encoder.levels)
-        self.problem = Supervised(matrix, grid, self._targets(labels, rows.weights), folding, settings, seed)
+        self.evaluator = RowEvaluator(matrix, grid, self._targets(labels, rows.weights), folding, settings, seed)
 
     def observe(self, matrix: np.ndarray, rows: Labelled) -> None:
         """A task that is built on a table sees the encoded rows here, and may mend them, before they are clipped."""
@@ -149,27 +149,27 @@ class Table:
         warm_up()
 
     def search(self, state: Any, budget: Budget) -> TableSearch:
-        return TableSearch(self.problem, self.seed, state)
+        return TableSearch(self.evaluator, self.seed, state)
 
     def has_reached(self, search: TableSearch, target: float | None) -> bool:
         return target is not None and self.reported(search.state.lowest_loss) <= target
 
     def record(self, search: TableSearch) -> Record:
         state, best = search.state, search.state.front[-1]
-        ensemble = state.era.ensemble if state.era.ensemble.members else state.retired[-1]
+        ensemble = state.restart.ensemble if state.restart.ensemble.members else state.retired[-1]
         return {
-            "era": state.era.number,
+            "restart": state.restart.number,
             "ensemble_loss": self.reported(ensemble.loss),
             "best_loss": self.reported(best.loss),
             "best_training_loss": self.reported(best.training_loss),
-        } | shapes(best.network, [candidate.network for candidate in state.era.population or state.front])
+        } | shapes(best.network, [individual.network for individual in state.restart.population or state.front])
 
     def facts(self, search: TableSearch) -> dict[str, Any]:
         return {"trail": [[work, *map(self.reported, losses)] for work, *losses in search.state.trail]}
 
     def model(self, search: TableSearch, stop: Stop | None) -> Any:
         polishes = stop is not None and self.settings.backprop == "final"
-        polish = partial(self.problem, stop=stop or never) if polishes else None
+        polish = partial(self.evaluator, stop=stop or never) if polishes else None
         return self.model_of(outcome(search, polish), final=stop is not None and not stop())
 
     def model_of(self, outcome: Outcome, *, final: bool) -> Any:
@@ -180,7 +180,7 @@ class Table:
         return Model(
             self.encoder,
             self.target,
-            self.problem.grid,
+            self.evaluator.grid,
             tuple(map(self._network, outcome.front)),
             tuple(outcome.members),
             outcome.weights,
@@ -230,15 +230,18 @@ class Table:
 
     def _validations(self, outcome: Outcome) -> Iterator[tuple[np.ndarray, Truth, Floats]]:
         """Yield the validation rows, their truth and the outputs for them, of each network and then the ensemble."""
-        for era, outputs in [*((candidate.era, candidate.outputs) for candidate in outcome.front), outcome.validated]:
-            rows = np.concatenate([held_out for _, held_out in self.problem.split(era).folds])
-            yield rows, self.problem.truth(era), outputs
+        for restart, outputs in [
+            *((individual.restart, individual.outputs) for individual in outcome.front),
+            outcome.validated,
+        ]:
+            rows = np.concatenate([held_out for _, held_out in self.evaluator.split(restart).folds])
+            yield rows, self.evaluator.truth(restart), outputs
 
-    def _network(self, candidate: Candidate) -> Network:
-        loss = self.reported(candidate.loss)
-        error = self.reported(candidate.loss + candidate.standard_error) - loss
+    def _network(self, individual: Individual) -> Network:
+        loss = self.reported(individual.loss)
+        error = self.reported(individual.loss + individual.standard_error) - loss
         return Network(
-            candidate.network.scaled(candidate.calibration), loss, error, self.reported(candidate.training_loss)
+            individual.network.scaled(individual.calibration), loss, error, self.reported(individual.training_loss)
         )
 
     def _targets(self, labels: np.ndarray, row_weights: np.ndarray | None) -> Targets:

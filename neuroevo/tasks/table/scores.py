@@ -12,7 +12,7 @@ from neuroevo.tasks.intervals import Interval, mean_interval
 from neuroevo.tasks.table.model import Model
 from neuroevo.tasks.table.problem import Labelled
 
-_LEAST_CHANCE = 1e-7
+_LEAST_PROBABILITY = 1e-7
 _FEWEST_ROWS, _FEWEST_GROUPS = 10, 3
 """Losses are far from normal, so fewer than these give no interval worth stating."""
 
@@ -29,7 +29,7 @@ class Scored:
     """Log losses, or squared errors in standardised units."""
     predictions: np.ndarray
     """Standardised amounts, or the indices of the classes that were chosen."""
-    chances: np.ndarray
+    probabilities: np.ndarray
     """The probability of the positive class or, without one, of the likeliest."""
     hits: np.ndarray
     """Whether that class came true."""
@@ -58,8 +58,8 @@ class Scored:
         if self.model.costs is not None:
             scores["cost"] = mean(self.model.costs[truth, self.predictions])
         if target.problem == "binary" and 0 < truth.sum() < len(truth):
-            scores["AUC"] = float(roc_auc_score(self.hits, self.chances, sample_weight=weights))
-            scores["AP"] = float(average_precision_score(self.hits, self.chances, sample_weight=weights))
+            scores["AUC"] = float(roc_auc_score(self.hits, self.probabilities, sample_weight=weights))
+            scores["AP"] = float(average_precision_score(self.hits, self.probabilities, sample_weight=weights))
         return scores
 
     def interval(self) -> Interval:
@@ -76,5 +76,5 @@ def _by_row(estimates: np.ndarray, truth: np.ndarray, model: Model) -> tuple[np.
         predictions = (estimates - target.mean) / target.scale
         return np.square(predictions - truth), predictions, np.zeros(0), np.zeros(0, bool)
     judged = estimates.argmax(axis=1) if target.positive is None else target.positive
-    losses = -np.log(np.maximum(estimates[rows, truth], _LEAST_CHANCE))
+    losses = -np.log(np.maximum(estimates[rows, truth], _LEAST_PROBABILITY))
     return losses, model.choose(estimates), estimates[rows, judged], truth == judged

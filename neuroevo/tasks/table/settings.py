@@ -18,7 +18,7 @@ from neuroevo.config.values import (
 )
 
 
-class TableTask(Reading):
+class TableSettings(Reading):
     """Predict one column of a table from the others."""
 
     kind: Literal["table"] = Field(default="table", description="The kind of task.")

@@ -14,22 +14,22 @@ from neuroevo.runs.folder import Folder
 from neuroevo.tasks.findings import Findings
 from neuroevo.tasks.table.dataset import read_dataset
 from neuroevo.tasks.table.model import Model
-from neuroevo.tasks.table.plain_problem import PlainTable
+from neuroevo.tasks.table.plain_problem import PlainTableProblem
 from neuroevo.tasks.table.problem import Labelled
-from neuroevo.tasks.table.settings import TableTask
+from neuroevo.tasks.table.settings import TableSettings
 
 _MOST_NAMED = 100
 
 
-class TableStudy:
-    def __init__(self, settings: TableTask, experiment: Experiment, earlier: Model | None) -> None:
+class TableTask:
+    def __init__(self, settings: TableSettings, experiment: Experiment, earlier: Model | None) -> None:
         self.settings, self.dataset = settings, read_dataset(settings, experiment.seed, groups_copies=not earlier)
         train, test, self.baselines = self.dataset.train, self.dataset.test, experiment.baselines
         if self.dataset.target.problem == "regression" and (unfit := set(self.baselines) - {"BackpropNetwork"}):
             raise InputError(
                 f"The target holds amounts, and {min(unfit)} predicts classes. Remove it from `baselines`."
             )
-        self.task = PlainTable(
+        self.problem = PlainTableProblem(
             train,
             self.dataset.target,
             experiment.search,
@@ -42,15 +42,15 @@ class TableStudy:
             earlier=earlier,
         )
         if test:  # Times are still text. A slip among them must stop the run before the search, and not after it.
-            self.task.encoder.transform(test.inputs, self.task.encoder.times)
+            self.problem.encoder.transform(test.inputs, self.problem.encoder.times)
         self.fingerprint, self.introduction = self.dataset.fingerprint(), self._introduction()
         if test and (earlier or isinstance(settings.test, Path)):
             self.dataset = replace(self.dataset, test=(test := self._unseen(train, test)))
         self.facts = {
             "target": settings.target,
-            "problem": self.task.target.problem,
-            "metric": self.task.metric,
-            "columns": self.task.encoder.kinds,
+            "problem": self.problem.target.problem,
+            "metric": self.problem.metric,
+            "columns": self.problem.encoder.kinds,
             "rows": {"train": len(train), "test": len(test or ())},
             "test_is_drawn": isinstance(settings.test, float) and bool(test) and not settings.time,
         }
@@ -60,11 +60,11 @@ class TableStudy:
     def assess(self, model: Model, where: Any) -> Findings:
         from neuroevo.tasks.table.assessment import assess_table
 
-        return assess_table(model, self.task, self.dataset.test, local_cores(where), self.baselines)
+        return assess_table(model, self.problem, self.dataset.test, local_cores(where), self.baselines)
 
     def deliver(self, model: Model, findings: Findings, folder: Folder) -> Model:
         train, test = self.dataset.train, self.dataset.test
-        return self.task.refit(model, train + test) if self.settings.refit and test else model
+        return self.problem.refit(model, train + test) if self.settings.refit and test else model
 
     def _unseen(self, train: Labelled, test: Labelled) -> Labelled:
         """Return the test rows that are no copies of training rows, where the split was not ours to choose."""
@@ -73,13 +73,15 @@ class TableStudy:
         if copies is None or not (seen := np.isin(copies[len(train) :], copies[: len(train)])).any():
             return test
         if seen.all():
-            self.task.note("Every test row is a copy of a training row, so the scores say nothing of new rows.")
+            self.problem.note("Every test row is a copy of a training row, so the scores say nothing of new rows.")
             return test
-        self.task.note(f"{seen.sum():,} of the {len(test):,} test rows are copies of training rows, and are left out.")
+        self.problem.note(
+            f"{seen.sum():,} of the {len(test):,} test rows are copies of training rows, and are left out."
+        )
         return test[np.flatnonzero(~seen)]
 
     def _introduction(self) -> list[str]:
-        target, kinds = self.task.target, self.task.encoder.kinds
+        target, kinds = self.problem.target, self.problem.encoder.kinds
         problem = (
             "regression" if target.problem == "regression" else f"classification into {len(target.classes)} classes"
         )
@@ -95,7 +97,7 @@ class TableStudy:
 
     def _costs(self) -> list[str]:
         """Say how a small matrix was read, as rows and columns are easily swapped."""
-        names, costs = self.task.target.spellings, self.task.costs
+        names, costs = self.problem.target.spellings, self.problem.costs
         if self.settings.costs is None or costs is None or len(names) > 4:
             return []
         return [
@@ -103,5 +105,5 @@ class TableStudy:
         ]
 
 
-def prepare(experiment: Any, earlier: Model | None) -> TableStudy:
-    return TableStudy(experiment.task, experiment, earlier)
+def prepare(experiment: Any, earlier: Model | None) -> TableTask:
+    return TableTask(experiment.task, experiment, earlier)

@@ -14,7 +14,7 @@ from neuroevo.tasks.table.diagnostics import ranking
 from neuroevo.tasks.targeting.baselines import BOOSTING, WITHOUT_ATTRIBUTES, Expectation, baselines
 from neuroevo.tasks.targeting.gifts import LOG
 from neuroevo.tasks.targeting.model import Campaign, Targeter
-from neuroevo.tasks.targeting.problem import Period, Targeting
+from neuroevo.tasks.targeting.problem import Period, TargetingProblem
 
 NOT_UPLIFT = "Without a control group this is not uplift: it counts gifts that would have come without a letter too."
 _MOST_ROWS_FOR_FRONT = 50_000
@@ -22,8 +22,8 @@ _MOST_ROWS_FOR_FRONT = 50_000
 
 def with_major_donors(expectation: Expectation, period: Period) -> Expectation:
     """Add to a rule's ordinary amounts what major donors give beyond them."""
-    chances, spend = expectation
-    return chances, spend + chances * period.excess
+    probabilities, spend = expectation
+    return probabilities, spend + probabilities * period.excess
 
 
 def earnings(campaign: Campaign, expected_spend: np.ndarray, period: Period) -> np.ndarray:
@@ -32,14 +32,14 @@ def earnings(campaign: Campaign, expected_spend: np.ndarray, period: Period) -> 
 
 
 def assess_campaign(
-    model: Targeter, task: Targeting, train: Period, test: Period, letters: pd.Series, cores: int
+    model: Targeter, problem: TargetingProblem, train: Period, test: Period, letters: pd.Series, cores: int
 ) -> Findings:
     """`letters` is the `mail` column of the list for the next window."""
     sample = np.arange(0, len(test.spend), 1 + len(test.spend) // _MOST_ROWS_FOR_FRONT)
-    core = assess_networks(model.core, task.labelled(test)[sample], task.sample)
+    core = assess_networks(model.core, problem.labelled(test)[sample], problem.sample)
     own = core.facts["scores"]
     rules = {name: model.select(name).expect(test.inputs) for name in own}
-    rules |= baselines(train, test, task.seed, cores)
+    rules |= baselines(train, test, problem.seed, cores)
     rules = {name: with_major_donors(expectation, test) for name, expectation in rules.items()}
     campaign, responded, chosen = model.campaign, test.spend > 0, next(iter(rules))
     earned = {name: earnings(campaign, spend, test) for name, (_, spend) in rules.items()}
@@ -47,15 +47,15 @@ def assess_campaign(
     scores: dict[str, Any] = {name: {key: own[name][key] for key in ("row", "size") if name in own} for name in earned}
     leads = {name: _total(earned[chosen] - profits) for name, profits in earned.items()}
     for name, profits in earned.items():
-        chances, spend = rules.get(name, (np.zeros(len(profits)), None))
+        probabilities, spend = rules.get(name, (np.zeros(len(profits)), None))
         mailed = len(profits) if spend is None else int(campaign.choose(campaign.profit(spend)).sum())
-        auc = float(roc_auc_score(responded, chances)) if 0 < responded.sum() < len(responded) else None
+        auc = float(roc_auc_score(responded, probabilities)) if 0 < responded.sum() < len(responded) else None
         scores[name]["test"] = {"profit": float(profits.sum()), "letters": mailed, "AUC": auc}
         scores[name]["behind"] = [None if np.isnan(value) else value for value in leads[name]]
     rivals = [name for name in rules if name not in (*own, WITHOUT_ATTRIBUTES)]
     curves = {name: _by_depth(rules[name][1], test, campaign) for name in (chosen, *rivals)}
     answer = [
-        *task.notes,
+        *problem.notes,
         *_owed_to_attributes(earned),
         _for_the_manager(scores, chosen, leads["mail everyone"], letters, test),
         _against({name: leads[name] for name in rivals}),
@@ -120,13 +120,13 @@ def _by_depth(expected_spend: np.ndarray, test: Period, campaign: Campaign) -> d
 
 
 def _deciles(expectation: Expectation, test: Period, campaign: Campaign) -> list[dict[str, float]]:
-    chances, spend = expectation
+    probabilities, spend = expectation
     tenths = [rows for rows in np.array_split(_ranking(spend), 10) if len(rows)]
     return [
         {
             "decile": decile,
             "supporters": len(rows),
-            "expected response": float(chances[rows].mean()),
+            "expected response": float(probabilities[rows].mean()),
             "response": float((test.spend[rows] > 0).mean()),
             "lift": float((test.spend[rows] > 0).mean() / ((test.spend > 0).mean() or 1)),
             "expected profit": float(campaign.profit(spend[rows]).sum()),

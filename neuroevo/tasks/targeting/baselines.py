@@ -26,7 +26,7 @@ from neuroevo.tasks.targeting.rfm import FREQUENCY, MONEY, RECENCY, logged
 log = logging.getLogger(__name__)
 
 Expectation = tuple[np.ndarray, np.ndarray]
-"""For each supporter, the chance of a response, and that chance times the amount."""
+"""For each supporter, the probability of a response, and that chance times the amount."""
 
 BOOSTING, WITHOUT_ATTRIBUTES = "gradient boosting", "boosting, no attributes"
 _CELLS = 125
@@ -63,8 +63,8 @@ def baselines(
     def expect(name: str, inputs: np.ndarray, queries: np.ndarray) -> Expectation:
         response, amount = _MODELS[name](seed % 2**32, cores, bool(fewest >= _FEWEST_TO_STOP_EARLY))
         with threadpool_limits(cores, "openmp"), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            chances = response.fit(inputs, gave).predict_proba(queries)[:, 1]
-            return chances, chances * amount.fit(inputs[gave], spend[gave]).predict(queries)
+            probabilities = response.fit(inputs, gave).predict_proba(queries)[:, 1]
+            return probabilities, probabilities * amount.fit(inputs[gave], spend[gave]).predict(queries)
 
     if not fewest or not (matrices := _matrices(known, asked)):
         return
@@ -86,11 +86,11 @@ def _matrices(known: pd.DataFrame, asked: pd.DataFrame) -> tuple[np.ndarray, np.
 def _rfm_cells(train: Period, test: Period) -> Expectation:
     """Expect each cell of quintiles to respond and to give as it did, with one average supporter added to it."""
     cells, test_cells = _cell_of(train), _cell_of(test)
-    chances, spend = (
+    probabilities, spend = (
         (np.bincount(cells, values, _CELLS) + values.mean()) / (np.bincount(cells, minlength=_CELLS) + 1)
         for values in (train.spend > 0, train.ordinary)
     )
-    return chances[test_cells], spend[test_cells]
+    return probabilities[test_cells], spend[test_cells]
 
 
 def _cell_of(period: Period) -> np.ndarray:

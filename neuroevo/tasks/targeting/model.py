@@ -85,17 +85,17 @@ class Targeter:
         return is_usable and has_columns and self.amounts.shape == self.core.target.classes.shape
 
     def expect(self, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        """Return each supporter's chance of a response, and that chance times the ordinary amount to expect."""
-        chances = self.core.predict_proba(logged(rows))
-        return 1 - chances[:, 0], chances @ self.amounts
+        """Return each supporter's probability of a response, and that chance times the ordinary amount to expect."""
+        probabilities = self.core.predict_proba(logged(rows))
+        return 1 - probabilities[:, 0], probabilities @ self.amounts
 
     def mailing_list(self, gifts: GiftLog, as_of: date) -> pd.DataFrame:
         """Return every supporter, most profitable first, for the window after `as_of`."""
         rows, campaign = features(gifts, as_of, self.window), self.campaign
         scores, profits = np.full((2, len(gifts.ids)), np.nan)
-        chances, spend = self.expect(rows)
+        probabilities, spend = self.expect(rows)
         excess = Ceiling(*self.ceiling).major_donors(gifts, as_of, self.window).excess[rows.index]
-        scores[rows.index], profits[rows.index] = chances, campaign.profit(spend + chances * excess)
+        scores[rows.index], profits[rows.index] = probabilities, campaign.profit(spend + probabilities * excess)
         if unknown := len(scores) - len(rows):
             log.info(
                 "%s supporters have no gift or mailing to judge by. They get no score and no letter.", f"{unknown:,}"

@@ -11,12 +11,12 @@ from neuroevo.data.target import Target
 from neuroevo.errors import InputError
 from neuroevo.evolution.outcome import Outcome
 from neuroevo.tasks.table.model import Model
-from neuroevo.tasks.table.problem import Labelled, Table
+from neuroevo.tasks.table.problem import Labelled, TableProblem
 from neuroevo.tasks.targeting.gifts import GiftLog
 from neuroevo.tasks.targeting.model import Campaign, Targeter
 from neuroevo.tasks.targeting.periods import Window
 from neuroevo.tasks.targeting.rfm import features, logged
-from neuroevo.tasks.targeting.settings import TargetingTask
+from neuroevo.tasks.targeting.settings import TargetingSettings
 from neuroevo.tasks.targeting.windfalls import Ceiling
 
 _BAND_SHARES = (0.25, 0.5, 0.72, 0.88, 0.96, 0.99, 0.998)
@@ -61,20 +61,20 @@ def periods(gifts: GiftLog, train: date, test: date, window: Window) -> tuple[Pe
     return Period.after(train, gifts, window, ceiling), Period.after(test, gifts, window, ceiling)
 
 
-def cut_offs(task: TargetingTask, gifts: GiftLog) -> tuple[date, date, date]:
+def cut_offs(options: TargetingSettings, gifts: GiftLog) -> tuple[date, date, date]:
     """Return the dates as of which to train, to test and to mail. No window overlaps the next, or the log's end."""
-    window = Window.parse(task.window)
-    first, end = gifts.span[0], gifts.end(task.end, window)
+    window = Window.parse(options.window)
+    first, end = gifts.span[0], gifts.end(options.end, window)
     if 2 * window.typical_days > (end - first).days + 3:
         raise InputError(
-            f"{task.data} runs from {first} to {end}. That is too short for some history, {task.window} to learn from "
-            f"and {task.window} to test on. Shorten `window`, or give a longer log."
+            f"{options.data} runs from {first} to {end}. That is too short for some history, {options.window} to "
+            f"learn from and {options.window} to test on. Shorten `window`, or give a longer log."
         )
-    test = task.test_as_of or window.cut_off_before(end)
-    train = task.train_as_of or window.cut_off_before(test)
+    test = options.test_as_of or window.cut_off_before(end)
+    train = options.train_as_of or window.cut_off_before(test)
     if window.end_after(test) > end:
         raise InputError(
-            f"{task.window} after {test} end on {window.end_after(test)}, past the end of the log on {end}. "
+            f"{options.window} after {test} end on {window.end_after(test)}, past the end of the log on {end}. "
             "Make `test_as_of` earlier or, if the log is complete up to a later day, name that day as `end`."
         )
     if window.end_after(train) > test:
@@ -85,38 +85,39 @@ def cut_offs(task: TargetingTask, gifts: GiftLog) -> tuple[date, date, date]:
     return train, test, end
 
 
-class Targeting(Table):
+class TargetingProblem(TableProblem):
     def __init__(
-        self, period: Period, task: TargetingTask, settings: Search, seed: int, earlier: Model | None = None
+        self, period: Period, options: TargetingSettings, settings: Search, seed: int, earlier: Model | None = None
     ) -> None:
         given = period.ordinary[period.spend > 0]
         if not 0 < len(given) < len(period.spend):
             raise InputError(
-                f"{task.data}: {len(given):,} of the {len(period.spend):,} supporters known on {period.cut_off} gave "
-                f"in the {task.window} after it, which leaves nothing to learn. Change `window` or `train_as_of`."
+                f"{options.data}: {len(given):,} of the {len(period.spend):,} supporters known on {period.cut_off} "
+                f"gave in the {options.window} after it, which leaves nothing to learn. Change `window` or "
+                "`train_as_of`."
             )
         shares = [share for share in _BAND_SHARES if min(share, 1 - share) * len(given) >= _FEWEST_IN_BAND]
         edges = np.unique([0, *np.quantile(given, shares, method="lower")])
-        self.edges, self.task = edges[edges < given.max()], task
+        self.edges, self.options = edges[edges < given.max()], options
         rows = self.labelled(period)
         self.amounts = np.bincount(rows.labels, period.ordinary) / np.bincount(rows.labels)
         self.ceiling, self.histories = period.ceiling, period.histories
         # Time stretches the features. A line in their logarithms carries on sensibly, where a learned curve does not.
         settings = settings.model_copy(update={"without": (*settings.without, "curves")})
         super().__init__(
-            rows, Target.fit(rows.labels, "classification"), settings, seed, reading=task.reading(), earlier=earlier
+            rows, Target.fit(rows.labels, "classification"), settings, seed, reading=options.reading(), earlier=earlier
         )
 
     def labelled(self, period: Period) -> Labelled:
         return Labelled(logged(period.inputs), pd.Series(np.searchsorted(self.edges, period.ordinary)))
 
     def model_of(self, outcome: Outcome, *, final: bool) -> Targeter:
-        task = self.task
-        campaign = Campaign(task.cost, task.margin, task.control, task.max_letters, self.seed)
-        needs = tuple(name for name in ("mailings", "attributes") if getattr(task, name))
-        columns = task.id, task.date, task.amount
-        window = Window.parse(task.window)
+        options = self.options
+        campaign = Campaign(options.cost, options.margin, options.control, options.max_letters, self.seed)
+        needs = tuple(name for name in ("mailings", "attributes") if getattr(options, name))
+        columns = options.id, options.date, options.amount
+        window = Window.parse(options.window)
         core = self.core_of(outcome)
         return Targeter(
-            core, self.amounts, columns, window, campaign, needs, task.repeats, self.ceiling, self.histories
+            core, self.amounts, columns, window, campaign, needs, options.repeats, self.ceiling, self.histories
         )

@@ -29,7 +29,7 @@ def _window(value: Any) -> Any:
 _Date = Annotated[datetime.date, must_be("a date such as 2024-12-31", _date)]
 
 
-class TargetingTask(Reading):
+class TargetingSettings(Reading):
     """Choose whom to mail, from a log of gifts or purchases."""
 
     kind: Literal["targeting"] = Field(description="The kind of task.")

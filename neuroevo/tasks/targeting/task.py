@@ -16,12 +16,12 @@ from neuroevo.tasks.targeting.gifts import GiftLog
 from neuroevo.tasks.targeting.hindsight import hindsight
 from neuroevo.tasks.targeting.model import Targeter
 from neuroevo.tasks.targeting.periods import Window
-from neuroevo.tasks.targeting.problem import Period, Targeting, cut_offs, periods
-from neuroevo.tasks.targeting.settings import TargetingTask
+from neuroevo.tasks.targeting.problem import Period, TargetingProblem, cut_offs, periods
+from neuroevo.tasks.targeting.settings import TargetingSettings
 
 
-class TargetingStudy:
-    def __init__(self, task: TargetingTask, experiment: Experiment, earlier: Model | None) -> None:
+class TargetingTask:
+    def __init__(self, task: TargetingSettings, experiment: Experiment, earlier: Model | None) -> None:
         columns, window = (task.id, task.date, task.amount), Window.parse(task.window)
         gifts = GiftLog.read(task.data, columns, task.mailings, task.attributes, repeats=task.repeats, **task.reading())
         train, test, end = cut_offs(task, gifts)
@@ -29,13 +29,13 @@ class TargetingStudy:
         if gifts.attributes is not None:
             gifts = replace(gifts, attributes=gifts.attributes.drop(columns=list(leaks)))
         self.train, self.test = periods(gifts, train, test, window)
-        self.task = Targeting(self.train, task, experiment.search, experiment.seed, earlier)
-        self.task.reading |= {"learnt": gifts.learnt}
+        self.problem = TargetingProblem(self.train, task, experiment.search, experiment.seed, earlier)
+        self.problem.reading |= {"learnt": gifts.learnt}
         left_out = (f"The attribute {name!r} is left out as a leak: it {reason}." for name, reason in leaks.items())
         for note in (*gifts.notes, *left_out, *_windfalls(self.train), *_windfalls(self.test)):
-            self.task.note(note)
+            self.problem.note(note)
         self._mailing_list = cache(lambda model: model.mailing_list(gifts, end))
-        self.fingerprint = fingerprint(*map(self.task.labelled, (self.train, self.test)))
+        self.fingerprint = fingerprint(*map(self.problem.labelled, (self.train, self.test)))
         self.introduction = [
             *(
                 f"{purpose} {len(period.spend):,} supporters as of {period.cut_off}, of whom "
@@ -46,8 +46,8 @@ class TargetingStudy:
         ]
         self.facts = {
             "target": f"gifts in the next {task.window}",
-            "metric": self.task.metric,
-            "columns": self.task.encoder.kinds,
+            "metric": self.problem.metric,
+            "columns": self.problem.encoder.kinds,
             "rows": {"train": len(self.train.spend), "test": len(self.test.spend)},
             "as_of": {"train": str(train), "test": str(test), "list": str(end)},
         }
@@ -56,7 +56,7 @@ class TargetingStudy:
         from neuroevo.tasks.targeting.assessment import assess_campaign
 
         letters = self._mailing_list(model)["mail"]
-        return assess_campaign(model, self.task, self.train, self.test, letters, local_cores(where))
+        return assess_campaign(model, self.problem, self.train, self.test, letters, local_cores(where))
 
     def deliver(self, model: Targeter, findings: Findings, folder: Folder) -> Targeter:
         with replacing(folder.mailing_list) as file:
@@ -74,5 +74,5 @@ def _windfalls(period: Period) -> list[str]:
     ]
 
 
-def prepare(experiment: Any, earlier: Model | None) -> TargetingStudy:
-    return TargetingStudy(experiment.task, experiment, earlier)
+def prepare(experiment: Any, earlier: Model | None) -> TargetingTask:
+    return TargetingTask(experiment.task, experiment, earlier)

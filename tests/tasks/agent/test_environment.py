@@ -11,7 +11,7 @@ from neuroevo.parallel.isolated import Isolated
 from neuroevo.runs.folder import Folder
 from neuroevo.runs.replay import replay
 from neuroevo.tasks.agent.environment import Environment
-from neuroevo.tasks.agent.settings import ControlTask
+from neuroevo.tasks.agent.settings import ControlSettings
 
 BOX = spaces.Box(np.array([[-2, 0.1]], np.float32), np.array([[3, 0.7]], np.float32))
 GRID = spaces.MultiDiscrete([2, 4], start=[0, -1])
@@ -32,7 +32,7 @@ class Anything(gymnasium.Env):
 def environment(sees=BOX, does=BOX):
     gymnasium.registry.pop("Anything-v0", None)
     gymnasium.register("Anything-v0", lambda: Anything(sees, does), max_episode_steps=20)
-    return Environment(ControlTask(kind="control", env="Anything-v0"))
+    return Environment(ControlSettings(kind="control", env="Anything-v0"))
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def test_what_cannot_be_played_is_named(monkeypatch):
     with pytest.raises(InputError, match="finite bounds"):
         environment(does=spaces.Box(-np.inf, np.inf))
     with pytest.raises(InputError, match="Did you mean: `CartPole`"):
-        Environment(ControlTask(kind="control", env="CartPol-v1"))
+        Environment(ControlSettings(kind="control", env="CartPol-v1"))
     monkeypatch.setattr("neuroevo.errors.find_spec", lambda name: None)
     with pytest.raises(InputError, match=r"pip install '.\[control\]'"):
         environment()
@@ -73,7 +73,7 @@ def test_returns_equal_those_of_a_plain_loop(name, tmp_path):
     while not over:
         observation, reward, terminated, truncated, _ = env.step(model.act(observation))
         total, over = total + reward, terminated or truncated
-    assert Environment(ControlTask(kind="control", env=name))(model.network, np.random.default_rng(5)) == total
+    assert Environment(ControlSettings(kind="control", env=name))(model.network, np.random.default_rng(5)) == total
 
 
 @pytest.mark.parametrize(
@@ -111,12 +111,12 @@ def test_odd_metadata_and_pictures_are_replayed(metadata, picture, milliseconds,
 def test_a_worker_plays_an_environment_that_the_program_registered():
     gymnasium.registry.pop("Short-v0", None)
     gymnasium.register("Short-v0", "gymnasium.envs.classic_control:CartPoleEnv", max_episode_steps=3)
-    env = Environment(ControlTask(kind="control", env="Short-v0"))
+    env = Environment(ControlSettings(kind="control", env="Short-v0"))
     with closing(Isolated(lambda seed, stop: env(lambda x: x[:1], np.random.default_rng(seed)), 60)) as worker:
         assert worker(0, lambda: False) == 3
 
 
 def test_an_episode_does_not_depend_on_those_before_it():
-    env = Environment(ControlTask(kind="control", env="BipedalWalker-v3", options={"max_episode_steps": 150}))
+    env = Environment(ControlSettings(kind="control", env="BipedalWalker-v3", options={"max_episode_steps": 150}))
     scores = [env(lambda x: np.tanh(3 * x[4:8]), np.random.default_rng(seed)) for seed in (0, 1, 2, 0, 1, 2)]
     assert scores[:3] == scores[3:]

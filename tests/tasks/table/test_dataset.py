@@ -5,7 +5,7 @@ from neuroevo import InputError, load, run
 from neuroevo.config.experiment_file import read_experiment
 from neuroevo.tasks.table.dataset import read_dataset
 from neuroevo.tasks.table.folds import Folding
-from neuroevo.tasks.table.settings import TableTask
+from neuroevo.tasks.table.settings import TableSettings
 
 
 def dataset(experiment, *overrides):
@@ -98,7 +98,7 @@ def test_a_setting_that_does_not_suit_the_data_is_named(experiment, override, me
 )
 def test_classes_are_as_they_were_written(tmp_path, written, problem, classes):
     (tmp_path / "t.csv").write_text("x,y\n" + "".join(f"{i % 7},{label}\n" for i, label in enumerate(written * 20)))
-    task = TableTask(data=tmp_path / "t.csv", target="y", problem=problem, test=tmp_path / "t.csv")
+    task = TableSettings(data=tmp_path / "t.csv", target="y", problem=problem, test=tmp_path / "t.csv")
     assert repr(read_dataset(task, seed=0).target.classes.tolist()) == repr(classes)
 
 
@@ -107,7 +107,7 @@ def test_a_test_file_is_read_like_the_training_file(tmp_path):
     (tmp_path / "test.csv").write_text("day;size;y\n02/03/2024;7,125;0\n")
     (tmp_path / "shares.csv").write_text("day,size,y\n02/03/2024,7.125,0.25\n")
     for name, amount in [("test.csv", 0), ("shares.csv", 25)]:
-        test = read_dataset(TableTask(data=tmp_path / "t.csv", target="y", test=tmp_path / name), seed=0).test
+        test = read_dataset(TableSettings(data=tmp_path / "t.csv", target="y", test=tmp_path / name), seed=0).test
         assert (test.inputs["day"].iloc[0].month, test.inputs["size"].iloc[0], test.labels.iloc[0]) == (
             3,
             7.125,

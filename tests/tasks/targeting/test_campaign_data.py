@@ -101,8 +101,8 @@ def test_every_baseline_expects_more_of_those_who_give_more(read):
     train, test = periods(log, TRAIN, TEST, QUARTER)
     rules, mean_gift = dict(baselines(train, test, 0, 1)), test.inputs["mean gift"]
     assert list(rules) == ["RFM cells", "logistic", "random forest", "gradient boosting", "boosting, no attributes"]
-    for chances, spend in rules.values():
-        assert pd.Series(spend / chances, mean_gift.index).corr(mean_gift, "spearman") > 0.5
+    for probabilities, spend in rules.values():
+        assert pd.Series(spend / probabilities, mean_gift.index).corr(mean_gift, "spearman") > 0.5
         assert spend.sum() == pytest.approx(test.spend.sum(), rel=0.2)
 
 

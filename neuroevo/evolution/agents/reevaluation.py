@@ -1,11 +1,11 @@
-"""Audits: scoring one network on fresh episodes, a few at a time, for only as long as the answer is in doubt."""
+"""Reevaluations: scoring one network on fresh episodes, a few at a time, for only as long as the answer is in doubt."""
 
 from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
-from neuroevo.evolution.agents.jobs import Contender, standard_error
+from neuroevo.evolution.agents.jobs import AgentIndividual, standard_error
 
 PROOF_EPISODES = 200
 """With fewer, a network that goes badly wrong in a few episodes of a hundred would too often pass."""
@@ -19,16 +19,16 @@ Purpose = Literal["challenge", "rescore", "prove", "confirm"]
 
 
 @dataclass
-class Audit:
+class Reevaluation:
     purpose: Purpose
-    contender: Contender
+    individual: AgentIndividual
     scores: list[float] = field(default_factory=list)
     asked: int = 0
     failed: bool = False
     """One failed episode ends a challenge or a proof."""
 
 
-def challenge_goes_on(scores: np.ndarray, rival: Contender | None) -> bool:
+def challenge_goes_on(scores: np.ndarray, rival: AgentIndividual | None) -> bool:
     """Whether a challenger might yet beat its rival, and has not clearly done so."""
     mean, error = scores.mean(), standard_error(scores)
     if rival and mean + error <= rival.fitness:
