@@ -19,6 +19,7 @@ from neuroevo.tasks.agent.evaluator import Fitness, Solved
 from neuroevo.tasks.agent.model import Policy
 from neuroevo.tasks.agent.problem import AgentProblem
 from neuroevo.tasks.agent.settings import Interface
+from neuroevo.tasks.findings import Findings
 from neuroevo.tasks.intervals import Interval
 
 
@@ -38,6 +39,21 @@ class Evolved:
     stopped_by: str
     model: Policy
     history: pd.DataFrame
+    summary: dict[str, Any]
+    """What a run's `summary.json` says of its search."""
+    returns: tuple[float, ...] = ()
+    """The fitness in each of the episodes that the search never saw."""
+
+    @property
+    def model_(self) -> Policy:
+        """`model`, under the name that an estimator gives it."""
+        return self.model
+
+    def findings(self, X: Any = None, y: Any = None) -> tuple[dict[str, Any], pd.DataFrame, Findings]:
+        """Return what `neuroevo.plots` draws: the search's summary and history, and the scores on fresh episodes."""
+        if X is not None or y is not None:
+            raise InputError("An agent is scored on episodes, not on rows. Leave out `X` and `y`.")
+        return self.summary, self.history, Findings(self.front, {}, {"returns": list(self.returns)})
 
     @property
     def front(self) -> pd.DataFrame:
@@ -114,6 +130,7 @@ def evolve(
         stopped_by=stopped_by,
         model=policy,
         history=pd.DataFrame(list(history.logbook)),
+        summary={"kind": "custom", "metric": problem.metric, "threshold": arguments.target} | loop.summary(),
     )
     try:
         interruption.pass_on()
@@ -126,4 +143,5 @@ def _tested(result: Evolved, problem: AgentProblem, where: Any, episodes: int) -
     with workers_for(problem, where) as pool:
         returns = Returns.of(result.model.networks[-1], pool, episodes)
     counts = {"evaluations": result.evaluations + episodes, "failures": result.failures + returns.failures}
-    return replace(result, fitness=returns.mean, interval=returns.interval, **counts)  # type: ignore[arg-type]
+    scores = {"fitness": returns.mean, "interval": returns.interval, "returns": tuple(returns.scores.tolist())}
+    return replace(result, **scores, **counts)  # type: ignore[arg-type]

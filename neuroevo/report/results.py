@@ -31,7 +31,7 @@ class Results:
         """Read a run's folder, what `run` returned, or a fitted estimator, which is scored on `X` and `y` if given."""
         if isinstance(source, Results):
             return source
-        if hasattr(source, "fit"):
+        if hasattr(source, "findings"):
             summary, history, findings = source.findings(X, y)
             return cls(
                 summary | findings.facts, source.model_, findings.front, _ended(history, summary), findings.evidence

@@ -20,6 +20,7 @@ class Folder:
         self.path = path
         self.experiment = path / "experiment.yaml"
         self.history = path / "history.csv"
+        self.ancestry = path / "ancestry.csv"
         self.front = path / "front.csv"
         self.summary = path / "summary.json"
         self.model = path / "model.npz"

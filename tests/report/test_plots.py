@@ -6,7 +6,7 @@ import pytest
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from neuroevo import InputError, NeuroEvoRegressor, plots, run, save
+from neuroevo import InputError, NeuroEvoRegressor, evolve, plots, run, save
 from neuroevo.classic import KohonenMap
 from neuroevo.report.style import lay_out
 from neuroevo.tasks.table.influence import explain
@@ -105,3 +105,20 @@ def test_a_notebook_shows_the_front(fitted):
     assert "The best network of each size" in fitted[0]._repr_mimebundle_()["text/html"]
     assert "validation_loss" in fitted[0].model_._repr_html_()
     assert "NeuroEvoRegressor" in NeuroEvoRegressor()._repr_mimebundle_()["text/html"]
+
+
+def noisy_line(network, rng):
+    x = rng.uniform(-1, 1)
+    return -abs(network([x])[0] - x / 2)
+
+
+@pytest.fixture(scope="module")
+def evolved():
+    return evolve(noisy_line, 1, 1, evaluations=300)
+
+
+def test_plots_take_the_result_of_evolve(evolved):
+    assert plots.plot_front(evolved).lines[0].get_ydata().tolist() == evolved.front["fitness"].tolist()
+    assert plots.plot_returns(evolved).lines[0].get_xdata()[0] == pytest.approx(evolved.fitness)
+    for plot in (plots.plot_course, plots.plot_network, plots.plot_size, plots.plot_diversity, plots.plot_operators):
+        assert plot(evolved).has_data()
