@@ -33,7 +33,7 @@ ROWS = GRID.locate(MATRIX)
 
 
 @st.composite
-def genomes(draw, activations=ACTIVATIONS, outputs=(1, 3, 18)):
+def genomes(draw, activations=tuple(ACTIVATIONS), outputs=(1, 3, 18)):
     """Genomes of every shape, with random curves and some weights pruned."""
     rng = np.random.default_rng(draw(st.integers(0, 1 << 30)))
     hidden = draw(st.lists(st.sampled_from([1, 3, 16, 21, 40, 70, 115]), max_size=3))

@@ -13,10 +13,10 @@ import pandas as pd
 from sklearn.neural_network import MLPRegressor
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from neuroevo.network.backward import Targets
 from neuroevo.network.cost import step_work
 from neuroevo.network.genome import ABSENT, Genome, Training, new_genome
 from neuroevo.network.grid import Grid
+from neuroevo.network.loss import SQUARED, Targets
 from neuroevo.network.training import Examples, train
 
 SHAPES = [(10, 8), (20, 32, 32), (64, 64, 64), (100, 128, 128), (128, 256, 256), (256, 512, 512)]
@@ -34,7 +34,7 @@ def measure(inputs: int, *hidden: int) -> dict[str, object]:
     x = rng.normal(size=(ROWS, inputs)).astype(np.float32)
     y = np.sin(x[:, :1]) + x[:, 1:2] * x[:, 2:3]
     grid, numbers = Grid.fit(x, [0] * inputs), np.arange(ROWS)
-    examples = Examples(grid, grid.locate(x), Targets(y, numbers, np.ones(ROWS, np.float32), classes=False), numbers)
+    examples = Examples(grid, grid.locate(x), Targets(y, numbers, np.ones(ROWS, np.float32), SQUARED.number), numbers)
     genome = plain_network(grid, hidden, rng)
     steps = int(0.1 / step_work(genome))
     epochs = max(2, steps * BATCH // ROWS // 10)

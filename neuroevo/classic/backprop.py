@@ -11,11 +11,10 @@ from sklearn.utils.validation import validate_data
 from neuroevo.classic import checks
 from neuroevo.errors import InputError
 from neuroevo.network.activations import ACTIVATIONS
-from neuroevo.network.backward import Targets
 from neuroevo.network.compiled import Floats, f32
 from neuroevo.network.genome import ABSENT, Genome, Training, new_genome
 from neuroevo.network.grid import Grid, Rows
-from neuroevo.network.loss import Truth, expected
+from neuroevo.network.loss import LOG_LOSS, SQUARED, Targets, Truth
 from neuroevo.network.training import Examples, Trainer, predict, run
 
 _ADAM_RATE, _STEPS_AT_ONCE = 0.01, 500
@@ -129,10 +128,10 @@ class BackpropNetwork(ClassifierMixin, _Backprop):
         if len(self.classes_) < 2:
             raise InputError("`y` has only one class. Give rows of at least two.")
         certain = np.eye(len(self.classes_), dtype=f32)[:, int(len(self.classes_) == 2) :].copy()
-        return self._learn(X, Targets(certain, labels, np.ones(len(X), f32), classes=True))
+        return self._learn(X, Targets(certain, labels, np.ones(len(X), f32), LOG_LOSS.number))
 
     def predict_proba(self, X: Any) -> Floats:
-        return expected(np.pad(self._outputs(X), ((0, 0), (int(len(self.classes_) == 2), 0))), classes=True)
+        return LOG_LOSS.predictions(np.pad(self._outputs(X), ((0, 0), (int(len(self.classes_) == 2), 0))))
 
     def predict(self, X: Any) -> np.ndarray:
         likeliest = self.predict_proba(X).argmax(axis=1)
@@ -146,7 +145,7 @@ class BackpropRegressor(RegressorMixin, _Backprop):
         X, y = validate_data(self, X, y, dtype=float, y_numeric=True)
         self._level, self._scale = y.mean(), _spread(y)
         values = ((y - self._level) / self._scale).astype(f32)[:, None].copy()
-        return self._learn(X, Targets(values, np.arange(len(X)), np.ones(len(X), f32), classes=False))
+        return self._learn(X, Targets(values, np.arange(len(X)), np.ones(len(X), f32), SQUARED.number))
 
     def predict(self, X: Any) -> np.ndarray:
         return self._outputs(X)[:, 0] * self._scale + self._level

@@ -5,7 +5,7 @@ from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import nnls
 
 from neuroevo.network.compiled import Floats, f32
-from neuroevo.network.loss import Truth, expected
+from neuroevo.network.loss import Truth
 
 _SPREAD = 30.0
 """The precision of a prior on each weight. It shares the weight among members that the rows cannot tell apart."""
@@ -18,14 +18,14 @@ def stack(outputs: Floats, truth: Truth, start: np.ndarray) -> np.ndarray:
     """Return the non-negative weights whose sum over `outputs` (members, rows, outputs) best explains the truth."""
     prior = _SPREAD * np.eye(len(start)) + _UNITY
     # Twice the variance turns a squared error into a log likelihood.
-    scale = 1.0 if truth.classes else 1 / (2 * truth.loss(mix(outputs, start)) + 1e-12)
+    scale = 1.0 if truth.kind.classes else 1 / (2 * truth.loss(mix(outputs, start)) + 1e-12)
 
     def misfit(weights: np.ndarray) -> float:
         data = scale * float(truth.weights @ truth.row_losses(mix(outputs, weights)))
         return data + weights @ prior @ weights / 2 - _UNITY * weights.sum()
 
     weights, lowest = start, misfit(start)
-    for _ in range(_NEWTON_STEPS if truth.classes else 1):
+    for _ in range(1 if truth.kind.quadratic else _NEWTON_STEPS):
         gradient, hessian = _derivatives(outputs, truth, weights)
         gradient, hessian = scale * gradient, scale * hessian
         root = cholesky(hessian + prior + 1e-5 * np.diag(hessian.diagonal()))
@@ -49,13 +49,9 @@ def mix(outputs: Floats, weights: np.ndarray) -> Floats:
 
 def _derivatives(outputs: Floats, truth: Truth, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the gradient and the Hessian of the summed loss."""
-    predicted, row_weights = expected(mix(outputs, weights), truth.classes), truth.weights[:, None]
-    if not truth.classes:
-        slope, curvature = 2 * (predicted - truth.values), np.full_like(predicted, 2)
-    elif predicted.shape[1] == 1:
-        slope, curvature = predicted - truth.values, predicted * (1 - predicted)
-    else:
-        slope, curvature = predicted - truth.values, predicted
+    predicted, row_weights = truth.kind.predictions(mix(outputs, weights)), truth.weights[:, None]
+    slope, curvature = truth.kind.derivatives(predicted, truth.values)
+    if truth.kind.classes and predicted.shape[1] > 1:
         outputs = outputs - np.einsum("mrk,rk->mr", outputs, predicted)[:, :, None]
     flat = outputs.reshape(len(outputs), -1)
     scaled = flat * np.sqrt(curvature * row_weights).ravel()

@@ -1,6 +1,7 @@
 """A tiny network, written out."""
 
 import math
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -9,23 +10,25 @@ import numpy as np
 from neuroevo.data.features import CLIP, Scale
 from neuroevo.exporters.program import Curves, Feature, Layers, Program, Trend
 from neuroevo.exporters.wiring import output_names
+from neuroevo.network.activations import ACTIVATIONS
 from neuroevo.tasks.agent.model import Policy
 from neuroevo.tasks.table.model import Model
 
 LARGEST = 40
 _UNITS = {"time": ", in seconds since 1970", "weekday": ", from Monday as 0"}
 _DEFINITIONS = {
-    "soft(": f"soft(z) = z / sqrt(1 + (z / {CLIP:g})^2)",
-    "smooth_relu(": "smooth_relu(z) = z * (1 + z / sqrt(2 + z^2)) / 2",
-    "squash(": "squash(z) = z / sqrt(1 + z^2)",
-    "curve(": "curve: straight from point to point in the scaled input, and level past its ends",
+    "soft": f"soft(z) = z / sqrt(1 + (z / {CLIP:g})^2)",
+    **{name: f"{name}(z) = {a.definition}" for name, a in ACTIVATIONS.items() if a.definition != f"{name}(z)"},
+    "squash": "squash(z) = z / sqrt(1 + z^2)",
+    "curve": "curve: straight from point to point in the scaled input, and level past its ends",
 }
 
 
 def formula(model: Model | Policy, target: str | None = None) -> list[str]:
     """Return the selected network as lines of arithmetic, with four digits. A number that is missing counts as 0."""
     lines = list(_of_agent(model) if isinstance(model, Policy) else _of_table(model, target))
-    return lines + [definition for name, definition in _DEFINITIONS.items() if any(name in line for line in lines)]
+    called = set(re.findall(r"(\w+)\(", "\n".join(lines)))
+    return lines + [definition for name, definition in _DEFINITIONS.items() if name in called]
 
 
 def sums(layers: Layers, layer: int, names: list[list[str]], digits: int = 4) -> Iterator[str]:

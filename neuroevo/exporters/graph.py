@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from neuroevo.errors import require_extra
+from neuroevo.network.expression import evaluate
 
 require_extra("onnx", "onnx", "This format")
 
@@ -76,6 +77,13 @@ class Value:
     def unless(self, condition: Value, other: Any) -> Value:
         return self.graph.op("Where", condition, self._like(other), self, dtype=self.dtype)
 
+    def through(self, expression: str) -> Value:
+        """Return an expression in `z` at this value."""
+        return evaluate(expression, self, lambda name: lambda first, *others: first.op(name.capitalize(), *others))
+
+    def _reflected(self, kind: str, other: Any) -> Value:
+        return self._like(other).op(kind, self)
+
     def __floordiv__(self, other: Any) -> Value:
         return (self / other).op("Floor")
 
@@ -86,6 +94,11 @@ class Value:
     __sub__: Any = partialmethod(op, "Sub")
     __mul__: Any = partialmethod(op, "Mul")
     __truediv__: Any = partialmethod(op, "Div")
+    __radd__: Any = partialmethod(_reflected, "Add")
+    __rsub__: Any = partialmethod(_reflected, "Sub")
+    __rmul__: Any = partialmethod(_reflected, "Mul")
+    __rtruediv__: Any = partialmethod(_reflected, "Div")
+    __neg__: Any = partialmethod(op, "Neg")
     __matmul__: Any = partialmethod(op, "MatMul")
 
     def _like(self, other: Any) -> Value:

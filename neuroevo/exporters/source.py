@@ -7,6 +7,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from neuroevo.exporters.program import Layers, Program
+from neuroevo.network.activations import ACTIVATIONS
 from neuroevo.tasks.agent.model import Policy
 
 
@@ -21,7 +22,7 @@ def render(language: str, subject: Program | Policy, **helpers: Callable[..., An
     templates = Environment(
         loader=loader, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True, undefined=StrictUndefined
     )
-    templates.globals |= helpers
+    templates.globals |= helpers | {"activations": ACTIVATIONS}
     if isinstance(subject, Program):
         facts = {"model": subject.model, "target": subject.model.target, "features": subject.features}
         return templates.get_template(f"table.{language}.jinja").render(facts, program=subject).encode()

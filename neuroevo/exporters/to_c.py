@@ -17,11 +17,14 @@ from neuroevo.errors import RunError
 from neuroevo.exporters.formula import sums
 from neuroevo.exporters.program import Layers, Program
 from neuroevo.exporters.source import digits, render
+from neuroevo.network.expression import translate
 from neuroevo.tasks.agent.model import Policy
 
 RUNNER = "a working C compiler"
 _COMPILERS = "cc", "gcc", "clang"
 _TRIVIAL = b"#include <math.h>\n#include <string.h>\ndouble f(const char *s) { return exp(strlen(s)); }\n"
+_OWN_FUNCTIONS = {"max": "maximum", "tanh": "fast_tanh"}
+"""These are in `layers.c.jinja`, as the library's are slower."""
 _MOST_WRITTEN_OUT = 2000
 """A model of up to this many weights is written as arithmetic, which skips what is pruned. A larger one has loops."""
 
@@ -34,7 +37,7 @@ def write(subject: Program | Policy) -> bytes:
         return list(sums(layers, layer, names, digits=9)) if size <= _MOST_WRITTEN_OUT else []
 
     helpers: dict[str, Any] = {"literal": _literal, "array": _array, "fields": _fields, "by_bytes": _by_bytes}
-    return render("c", subject, written_out=written_out, **helpers)
+    return render("c", subject, written_out=written_out, expression=_expression, **helpers)
 
 
 def run(content: bytes, subject: Program | Policy, inputs: Any, optimise: str = "-O0") -> np.ndarray | None:
@@ -89,6 +92,10 @@ def _play(library: Any, policy: Policy, episodes: np.ndarray) -> np.ndarray:
         for x, result in zip(episode, results, strict=True):
             library.neuroevo_step(memory.ctypes, x.ctypes, result.ctypes)
     return outputs
+
+
+def _expression(expression: str) -> str:
+    return translate(expression, lambda name: _OWN_FUNCTIONS.get(name, name))
 
 
 def _literal(text: str) -> str:

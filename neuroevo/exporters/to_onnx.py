@@ -12,18 +12,11 @@ from neuroevo.data.features import DAY
 from neuroevo.errors import InputError
 from neuroevo.exporters.graph import Graph, Value
 from neuroevo.exporters.program import Curves, Feature, Layers, Program, Trend
+from neuroevo.network.activations import ACTIVATIONS, Activation
 from neuroevo.tasks.agent.model import Policy
 
 RUNNER = "onnxruntime"
 f32 = np.float32
-
-_ACTIVATIONS: dict[str, Callable[[Value], Value]] = {
-    "identity": lambda x: x,
-    "relu": lambda x: x.op("Relu"),
-    "smooth_relu": lambda x: x * (x / (x * x + 2).op("Sqrt") + 1) * 0.5,
-    "tanh": lambda x: x.op("Tanh"),
-    "logistic": lambda x: x.op("Sigmoid"),
-}
 
 
 def write(subject: Program | Policy) -> bytes:
@@ -59,6 +52,7 @@ def _table(program: Program) -> Graph:
         output = total.indexed("Squeeze", [1])
         trends = ((trend, columns[feature.column]) for feature in program.trending for trend in feature.trends)
         output = sum((_excess(trend, column) * (output * trend.gain + trend.slope) for trend, column in trends), output)
+        output = output.through(program.model.loss.inverse_link)
         graph.output("prediction", (output * target.scale + target.mean).clip(*program.model.bounds))
         return graph
     probabilities = (graph.op("Concat", rows.cast(float), total, axis=1) if target.problem == "binary" else total).op(
@@ -166,8 +160,12 @@ def _through(layers: Layers, inputs: Value, zeros: Value) -> Value:
     units = [inputs]
     for layer, (bias, activation) in enumerate(zip(layers.biases, (*layers.activations, "identity"), strict=True), 1):
         products = [units[source] @ weights for source, weights in layers.into(layer).items()] or [zeros]
-        units.append(_ACTIVATIONS[activation](sum(products[1:], products[0]) + bias))
+        units.append(_activated(ACTIVATIONS[activation], sum(products[1:], products[0]) + bias))
     return units[-1]
+
+
+def _activated(activation: Activation, sums: Value) -> Value:
+    return sums.op(activation.onnx) if activation.onnx else sums.through(activation.definition)
 
 
 def _agent(policy: Policy) -> Graph:

@@ -9,6 +9,7 @@ import numpy as np
 from neuroevo.data import clock, values
 from neuroevo.exporters.program import Program
 from neuroevo.exporters.source import digits, render
+from neuroevo.network.expression import numpy_name, translate
 from neuroevo.tasks.agent import spaces
 from neuroevo.tasks.agent.model import Policy
 
@@ -21,7 +22,11 @@ def write(subject: Program | Policy) -> bytes:
         "source_of_clock": lambda: _body(clock).removeprefix("import re").strip(),
         "source_of_fold": _source_of_fold,
     }
-    return render("py", subject, array=_array, literal=ascii, **sources)
+    return render("py", subject, array=_array, literal=ascii, expression=_expression, **sources)
+
+
+def _expression(expression: str) -> str:
+    return translate(expression, lambda name: f"np.{numpy_name(name)}")
 
 
 def _body(module: Any) -> str:

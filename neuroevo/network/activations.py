@@ -1,71 +1,86 @@
-"""Activation functions, written without library calls so that their loops vectorise."""
+"""The activations. Each is one entry of `ACTIVATIONS`, from which the kernels, formulas and exports all derive."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from neuroevo.network.compiled import Floats, compiled, f32
+from neuroevo.network.compiled import Floats, compiled, f32, inlined, switch
+from neuroevo.network.elementary import logistic
 
-ACTIVATIONS = ("identity", "relu", "smooth_relu", "tanh", "logistic")
-IDENTITY, RELU, SMOOTH_RELU, TANH, LOGISTIC = range(len(ACTIVATIONS))
+
+@dataclass(frozen=True)
+class Activation:
+    definition: str
+    """An expression in `z` (see `expression.py`), for formulas and exports."""
+    kernel: Callable[[f32], tuple[f32, f32]]
+    """The value and the slope, for numba to compile. A call to a library, such as `np.exp`, would not vectorise."""
+    typical_slope: float
+    """About the mean slope over a standard normal input: that of the straight line that can stand in for it."""
+    onnx: str | None = None
+    """ONNX's own operator, where the definition does not name it. Runtimes fuse these with the product before."""
+
+
+def _identity(z: f32) -> tuple[f32, f32]:
+    return z, f32(1)
+
+
+def _relu(z: f32) -> tuple[f32, f32]:
+    slope = f32(z > 0)
+    return z * slope, slope
+
+
+def _smooth_relu(z: f32) -> tuple[f32, f32]:
+    root = f32(1) / np.sqrt(f32(2) + z * z)
+    gate = f32(0.5) + f32(0.5) * z * root
+    return z * gate, gate + z * root * root * root
+
+
+def _tanh(z: f32) -> tuple[f32, f32]:
+    value = f32(2) * logistic(f32(2) * z) - f32(1)
+    return value, f32(1) - value * value
+
+
+def _logistic(z: f32) -> tuple[f32, f32]:
+    value = logistic(z)
+    return value, value * (f32(1) - value)
+
+
+ACTIVATIONS = {
+    "identity": Activation("z", _identity, typical_slope=1.0),
+    "relu": Activation("max(z, 0)", _relu, typical_slope=0.5, onnx="Relu"),
+    "smooth_relu": Activation("z * (1 + z / sqrt(2 + z * z)) / 2", _smooth_relu, typical_slope=0.5),
+    "tanh": Activation("tanh(z)", _tanh, typical_slope=0.6),
+    "logistic": Activation("(1 + tanh(z / 2)) / 2", _logistic, typical_slope=0.2, onnx="Sigmoid"),
+}
+
+
+def activation_numbers(hidden: Sequence[str]) -> list[int]:
+    """Return the number by which `activate` knows each layer's activation. The inputs and outputs are linear."""
+    return [list(ACTIVATIONS).index(name) for name in ("identity", *hidden, "identity")]
+
+
+def activated(name: str, values: Floats) -> tuple[Floats, Floats]:
+    """Return an activation's values and slopes for a vector, exactly as the kernels compute them."""
+    values, slopes = values.astype(f32), np.empty(len(values), f32)
+    activate(list(ACTIVATIONS).index(name), values, slopes)
+    return values, slopes
+
+
+def _loop(activation: Activation) -> Callable[[Floats, Floats], None]:
+    kernel = inlined(activation.kernel)
+
+    def loop(values: Floats, slopes: Floats) -> None:
+        for i in range(len(values)):
+            values[i], slopes[i] = kernel(values[i])
+
+    return loop
+
+
+_loops = switch([_loop(activation) for activation in ACTIVATIONS.values()])
 
 
 @compiled
-def exp(x: f32) -> f32:
-    """Return e^x to float32 precision, for x clipped to ±30: far enough for a probability, and never denormal."""
-    x = min(max(x, f32(-30)), f32(30))
-    twos = np.floor(x * f32(1.442695041) + f32(0.5))
-    r = x - twos * f32(0.693147181)
-    series = f32(1 / 6) + r * (f32(1 / 24) + r * (f32(1 / 120) + r * f32(1 / 720)))
-    series = f32(1) + r * (f32(1) + r * (f32(0.5) + r * series))
-    return series * np.int32((np.int32(twos) + 127) << 23).view(np.float32)
-
-
-@compiled
-def logistic(x: f32) -> f32:
-    return f32(1) / (f32(1) + exp(-x))
-
-
-@compiled
-def softmax(values: Floats, stride: int, width: int) -> None:
-    """Turn the first `width` log odds of each row into probabilities, in place."""
-    for start in range(0, len(values), stride):
-        row = values[start : start + width]
-        largest = row[0]
-        for k in range(width):
-            largest = row[k] if row[k] > largest else largest
-        for k in range(width):
-            row[k] -= largest
-    for i in range(len(values)):
-        values[i] = exp(values[i])
-    for start in range(0, len(values), stride):
-        row, total = values[start : start + width], f32(0)
-        for k in range(width):
-            total += row[k]
-        for k in range(width):
-            row[k] /= total
-
-
-@compiled
-def activate(activation: int, values: Floats, slopes: Floats) -> None:
+def activate(number: int, values: Floats, slopes: Floats) -> None:
     """Apply an activation to `values` in place, and write its derivatives to `slopes`."""
-    if activation == RELU:
-        for i in range(len(values)):
-            slopes[i] = f32(values[i] > 0)
-            values[i] *= slopes[i]
-    elif activation == SMOOTH_RELU:
-        for i in range(len(values)):
-            x = values[i]
-            root = f32(1) / np.sqrt(f32(2) + x * x)
-            gate = f32(0.5) + f32(0.5) * x * root
-            values[i] = x * gate
-            slopes[i] = gate + x * root * root * root
-    elif activation == TANH:
-        for i in range(len(values)):
-            values[i] = f32(2) * logistic(f32(2) * values[i]) - f32(1)
-            slopes[i] = f32(1) - values[i] * values[i]
-    elif activation == LOGISTIC:
-        for i in range(len(values)):
-            values[i] = logistic(values[i])
-            slopes[i] = values[i] * (f32(1) - values[i])
-    else:
-        for i in range(len(values)):
-            slopes[i] = 1
+    _loops(number, values, slopes)

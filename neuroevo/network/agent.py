@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from neuroevo.network.activations import ACTIVATIONS, activate
+from neuroevo.network.activations import activate, activation_numbers
 from neuroevo.network.compiled import Floats, Ints, compiled, f32
 from neuroevo.network.genome import Genome, dense
 from neuroevo.network.scaling import CHANGES, SQUARED_CHANGES, SQUARES, STEPS, VALUES, Scaling, Seen, nothing_seen
@@ -35,7 +35,7 @@ class Agent:
         widths, links, inputs = genome.widths, sorted(genome.links), len(genome.inputs)
         starts = np.cumsum([0, *(array.size for array in genome.arrays), *widths]).tolist()
         biases, units = starts[len(links) :], starts[len(genome.arrays) :]
-        activations = [ACTIVATIONS.index(name) for name in ("identity", *genome.activations, "identity")]
+        activations = activation_numbers(genome.activations)
         counts = (inputs, self.outputs, genome.channels, len(widths), starts[-1])
         layers = [(*layer, 0) for layer in zip(units, widths, biases, activations, strict=False)]
         self.plan = np.array([counts, *layers, *((*link, starts[1 + i], 0, 0) for i, link in enumerate(links))])

@@ -4,22 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neuroevo.network.activations import logistic, softmax
-from neuroevo.network.compiled import Floats, Ints, compiled, f32
+from neuroevo.network.compiled import Floats, compiled
 from neuroevo.network.layout import Curves, Net
 from neuroevo.network.simd import CHANNELS, add_scaled, multiply, transpose
-
-
-class Targets(NamedTuple):
-    """What each row should give: `values[entry[row]]`, a number or the probabilities of the classes.
-
-    Numbers are fitted by half the squared error, and classes by log loss. One output is the log odds of class 1.
-    """
-
-    values: Floats
-    entry: Ints
-    weights: Floats
-    classes: bool
 
 
 class Gradient(NamedTuple):
@@ -31,28 +18,6 @@ class Gradient(NamedTuple):
     transposed: Floats
     zeros: Floats
     ones: Floats
-
-
-@compiled
-def output_gradient(net: Net, gradient: Gradient, targets: Targets, batch: Ints) -> None:
-    """Write the derivative of the batch's mean loss by each output."""
-    last = net.layers[-1]
-    span = slice(last.units, last.units + net.batch * last.stride)
-    outputs, delta, share = net.units[span], gradient.units[span], f32(1 / len(batch))
-    if last.width == 1:
-        for b in range(len(batch)):
-            at, row = np.uintp(b * last.stride), np.uintp(batch[b])
-            given = logistic(outputs[at]) if targets.classes else outputs[at]
-            error = given - targets.values[np.uintp(targets.entry[row]), 0]
-            delta[at] = share * targets.weights[row] * error
-        return
-    if targets.classes:
-        softmax(outputs, last.stride, last.width)
-    for b in range(len(batch)):
-        given, row_delta = outputs[b * last.stride :], delta[b * last.stride :]
-        wanted, weight = targets.values[targets.entry[batch[b]]], share * targets.weights[batch[b]]
-        for k in range(last.width):
-            row_delta[k] = weight * (given[k] - wanted[k])
 
 
 @compiled

@@ -1,7 +1,7 @@
 """The decorator that compiles a kernel, and the array types that kernels take."""
 
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -17,7 +17,7 @@ Ints = NDArray[np.integer]
 f32 = np.float32
 
 # numba's cache does not notice a changed callee in another file, so every cache entry is named after all of them.
-_SOURCES = sha256(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))).hexdigest()[:8]
+_SOURCES = sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.rglob("*.py"))))).hexdigest()[:8]
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
     "error_model": "numpy",
@@ -60,6 +60,20 @@ def compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]
 def compiled_exactly(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile without reordering any arithmetic, for code in which a last digit can break a tie."""
     return compiled(function, fastmath=False)
+
+
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Make a function part of each kernel that calls it. It has no cache of its own, so it may be a closure."""
+    return numba.njit(**_OPTIONS, inline="always")(function)
+
+
+def switch(cases: Sequence[Callable[..., Any]], first: int = 0) -> Callable[..., Any]:
+    """Return `f(number, a, b)` for kernels to call, which is `cases[number](a, b)` compiled as a chain of branches."""
+    case = inlined(cases[first])
+    if first == len(cases) - 1:
+        return inlined(lambda number, a, b: case(a, b))
+    others = switch(cases, first + 1)
+    return inlined(lambda number, a, b: case(a, b) if number == first else others(number, a, b))
 
 
 def aligned(size: int) -> Floats:

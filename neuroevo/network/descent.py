@@ -6,16 +6,15 @@ import numpy as np
 
 from neuroevo.network.backward import (
     Gradient,
-    Targets,
     curve_gradient,
     layer_gradient,
-    output_gradient,
     weight_gradient,
 )
 from neuroevo.network.compiled import Floats, Ints, compiled, f32
 from neuroevo.network.forward import feed, read_inputs, sum_increments
 from neuroevo.network.grid import Rows
 from neuroevo.network.layout import Curves, Net
+from neuroevo.network.loss import Targets, output_gradient
 
 BETAS = 0.9, 0.98
 NOISE = np.random.default_rng(0).random(1 << 14, f32)
@@ -124,7 +123,9 @@ def _find_gradient(
         if (share := descent.dropout if index else descent.input_dropout) > 0:
             _drop(net, descent, index, f32(share))
         feed(net, index + 1)
-    output_gradient(net, gradient, targets, descent.batch)
+    last = net.layers[-1]
+    span = slice(last.units, last.units + net.batch * last.stride)
+    output_gradient(targets, descent.batch, net.units[span], gradient.units[span], last.stride, last.width)
     for index in range(depth - 2, -1 if descent.learns_curves else 0, -1):
         layer_gradient(net, gradient, index, index > 0 or descent.input_dropout > 0)
     weight_gradient(net, gradient)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from neuroevo.network.activations import ACTIVATIONS
+from neuroevo.network.activations import activation_numbers
 from neuroevo.network.compiled import Floats, aligned, f32
 from neuroevo.network.genome import Genome, dense
 from neuroevo.network.grid import MIDDLE, Grid
@@ -66,7 +66,7 @@ class Layout:
             *((stride,) for stride in strides[1:]),
         ]
         self._offsets = np.cumsum([0, *(np.prod(shape) for shape in self._shapes)]).tolist()
-        activations = [ACTIVATIONS.index(name) for name in ("identity", *genome.activations, "identity")]
+        activations = activation_numbers(genome.activations)
         units = np.cumsum([0, *strides]) * batch
         biases = [0, *self._offsets[1 + len(links) :]]
         self.curves = _curves(genome, grid, batch)

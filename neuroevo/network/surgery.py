@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from neuroevo.network.activations import ACTIVATIONS, activate
+from neuroevo.network.activations import activated
 from neuroevo.network.compiled import f32
 from neuroevo.network.genome import ABSENT, Genome, dense, live
 from neuroevo.network.grid import Grid
@@ -79,8 +79,7 @@ def _fold_constant_units(genome: Genome, layer: int) -> Genome:
     fed = np.logical_or.reduce([live(w).any(axis=0) for (_, target), w in genome.links.items() if target == layer])
     if fed.all():
         return genome
-    values = dense(genome.biases[layer - 1])
-    activate(ACTIVATIONS.index(genome.activations[layer - 1]), values, np.empty_like(values))
+    values, _ = activated(genome.activations[layer - 1], dense(genome.biases[layer - 1]))
     biases, links = list(genome.biases), dict(genome.links)
     for (source, target), weights in genome.links.items():
         if source == layer:

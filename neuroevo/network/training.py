@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from neuroevo.network.backward import Gradient, Targets
+from neuroevo.network.backward import Gradient
 from neuroevo.network.compiled import Floats, Ints, aligned, f32
 from neuroevo.network.cost import step_work
 from neuroevo.network.descent import NOISE, Descent, descend, descend_plainly
@@ -14,6 +14,7 @@ from neuroevo.network.forward import forward
 from neuroevo.network.genome import ABSENT, Genome
 from neuroevo.network.grid import Grid, Rows
 from neuroevo.network.layout import Layout, padded
+from neuroevo.network.loss import Targets
 from neuroevo.network.simd import CHANNELS
 
 Stop = Callable[[], bool]

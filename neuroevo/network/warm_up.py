@@ -7,10 +7,10 @@ import numpy as np
 from numba.core import event
 
 from neuroevo.network.agent import Agent
-from neuroevo.network.backward import Targets
 from neuroevo.network.compiled import f32
 from neuroevo.network.genome import Genome, Training, new_genome
 from neuroevo.network.grid import Grid
+from neuroevo.network.loss import SQUARED, Targets
 from neuroevo.network.scaling import Scaling, nothing_seen
 from neuroevo.network.surgery import tidy
 from neuroevo.network.training import Examples, predict, train
@@ -38,7 +38,7 @@ def warm_up() -> None:
     genome = new_genome(grid, matrix[0], rng, hidden=[1], activations=["relu"], training=Training(steps=1))
     with event.install_listener("numba:compile", _Announcer()):
         rows = grid.locate(matrix)
-        train(genome, Examples(grid, rows, Targets(matrix, numbers, np.ones(4, f32), classes=False), numbers), rng)
+        train(genome, Examples(grid, rows, Targets(matrix, numbers, np.ones(4, f32), SQUARED.number), numbers), rng)
         predict(tidy(genome.with_vector(0 * genome.vector()), grid), grid, rows)
 
 

@@ -14,7 +14,7 @@ from neuroevo.evolution.search import Search
 from neuroevo.evolution.selection import MAX_MEMBERS
 from neuroevo.evolution.stacking import stack
 from neuroevo.network.invariants import check_genome
-from neuroevo.network.loss import Truth
+from neuroevo.network.loss import LOG_LOSS, Truth
 from neuroevo.network.training import never
 from neuroevo.parallel.workers import start_workers
 from neuroevo.runs.loop import Clock, Loop
@@ -203,7 +203,5 @@ def test_stacking_finds_the_mix_that_made_the_labels(outputs):
     members = rng.normal(0, 2, (3, 20_000, outputs)).astype(np.float32)
     odds = 0.8 * members[0] + 0.4 * members[1]
     drawn = (np.pad(odds, ((0, 0), (outputs == 1, 0))) + rng.gumbel(size=(20_000, max(outputs, 2)))).argmax(axis=1)
-    truth = Truth(
-        np.eye(max(outputs, 2), dtype=np.float32)[drawn, -outputs:], np.ones(20_000, np.float32), classes=True
-    )
+    truth = Truth(np.eye(max(outputs, 2), dtype=np.float32)[drawn, -outputs:], np.ones(20_000, np.float32), LOG_LOSS)
     np.testing.assert_allclose(stack(members, truth, np.array([0.5, 0, 0.5])), [0.8, 0.4, 0], atol=0.04)

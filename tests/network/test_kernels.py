@@ -10,7 +10,7 @@ from networks import FUNCTIONS, GRID, MATRIX, ROWS, genomes, reference
 from scipy.special import log_softmax
 
 from neuroevo.network.activations import ACTIVATIONS, activate
-from neuroevo.network.backward import Targets
+from neuroevo.network.loss import LOG_LOSS, SQUARED, Targets
 from neuroevo.network.training import Examples, Trainer, predict
 
 NUMBERS = np.arange(len(MATRIX))
@@ -31,13 +31,13 @@ def test_a_prediction_does_not_depend_on_the_other_rows(genome):
 def test_activations_and_slopes_are_accurate_everywhere(name):
     x = np.concatenate([np.linspace(-12, 12, 1000), [-1e4, -90, 90, 1e4]]).astype(np.float32)
     values, slopes, exact, x64 = x.copy(), np.empty_like(x), FUNCTIONS[name], x.astype(float)
-    activate(ACTIVATIONS.index(name), values, slopes)
+    activate(list(ACTIVATIONS).index(name), values, slopes)
     assert np.all(np.abs(values - exact(x64)) <= 1e-6 * np.maximum(np.abs(x), 1))
     np.testing.assert_allclose(slopes, (exact(x64 + 1e-5) - exact(x64 - 1e-5)) / 2e-5, atol=1e-5)
 
 
 def loss(outputs, targets):
-    if not targets.classes:
+    if not targets.kind.classes:
         return np.mean(targets.weights * np.square(outputs - targets.values).sum(axis=1)) / 2
     if outputs.shape[1] == 1:
         return np.mean(targets.weights * (np.logaddexp(0, outputs) - outputs * targets.values)[:, 0])
@@ -48,7 +48,9 @@ def loss(outputs, targets):
 def test_gradient_matches_finite_differences(genome, classes):
     rng, outputs = np.random.default_rng(0), genome.widths[-1]
     values = rng.dirichlet(np.ones(outputs + (outputs == 1)), len(MATRIX))[:, :outputs].astype(np.float32)
-    targets = Targets(values, NUMBERS, rng.uniform(0, 2, len(MATRIX)).astype(np.float32), classes)
+    targets = Targets(
+        values, NUMBERS, rng.uniform(0, 2, len(MATRIX)).astype(np.float32), (LOG_LOSS if classes else SQUARED).number
+    )
     trainer = Trainer(genome, Examples(GRID, ROWS, targets, NUMBERS), rng)
     trainer.descend(np.zeros(1, np.float32))
 

@@ -3,16 +3,16 @@ import pytest
 from hypothesis import given
 from networks import GRID, MATRIX, ROWS, genomes, make_matrix
 
-from neuroevo.network.backward import Targets
 from neuroevo.network.genome import Training, new_genome
 from neuroevo.network.invariants import check_genome
+from neuroevo.network.loss import SQUARED, Targets
 from neuroevo.network.surgery import tidy
 from neuroevo.network.training import Examples, Trainer, predict, train
 
 
 def examples_of(matrix, wanted):
     numbers = np.arange(len(matrix))
-    targets = Targets(wanted.astype(np.float32), numbers, np.ones(len(matrix), np.float32), classes=False)
+    targets = Targets(wanted.astype(np.float32), numbers, np.ones(len(matrix), np.float32), SQUARED.number)
     return Examples(GRID, GRID.locate(matrix), targets, numbers)
 
 

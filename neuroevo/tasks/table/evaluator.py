@@ -16,12 +16,11 @@ from neuroevo.evolution.fitters import FITTERS
 from neuroevo.evolution.jobs import Distillation, Individual, Job, Result, Trial
 from neuroevo.evolution.racing import keeps_up
 from neuroevo.evolution.space import Space
-from neuroevo.network.backward import Targets
 from neuroevo.network.compiled import Floats, f32
 from neuroevo.network.cost import SETUP_WORK, predict_work
 from neuroevo.network.genome import Genome, reset
 from neuroevo.network.grid import Grid
-from neuroevo.network.loss import Truth, expected
+from neuroevo.network.loss import Targets, Truth
 from neuroevo.network.surgery import tidy
 from neuroevo.network.training import Examples, Stop, predict
 from neuroevo.tasks.table.distillation import practice_count, practice_rows
@@ -63,7 +62,7 @@ class RowEvaluator:
         first = self.split(0)
         rows = len(trained := first.folds[0][0])
         weights = np.bincount(targets.entry[trained], targets.weights[trained], len(targets.values))
-        outputs = Truth(targets.values, weights.astype(f32), targets.classes).constant()
+        outputs = Truth(targets.values, weights.astype(f32), targets.kind).constant()
         constant_loss = first.truth.loss(np.tile(outputs, (first.ends[-1], 1)))
         self.space = Space(settings, self.grid, outputs, constant_loss, rows, split.purpose)
         self.folds = len(first.folds)
@@ -150,7 +149,7 @@ class RowEvaluator:
                 if stop():
                     return None
                 outputs += f32(weight) * predict(genomes[fold], self.grid, rows)
-            soft_targets.append(expected(outputs, self.targets.classes))
+            soft_targets.append(self.targets.kind.predictions(outputs))
         return Result(job.work, soft_targets=tuple(soft_targets))
 
     def _examples(self, job: Trial, fold: int) -> Examples:

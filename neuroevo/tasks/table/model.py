@@ -18,7 +18,7 @@ from neuroevo.errors import InputError
 from neuroevo.network.genome import Genome
 from neuroevo.network.grid import Grid, Rows
 from neuroevo.network.layout import Layout, padded
-from neuroevo.network.loss import expected
+from neuroevo.network.loss import LOG_LOSS, SQUARED, Loss
 from neuroevo.network.training import run
 from neuroevo.tasks.selection import Selection, selected_row
 from neuroevo.tasks.table.drift import Profile
@@ -29,6 +29,11 @@ log = logging.getLogger(__name__)
 _MOST_ROWS_AT_ONCE, _MOST_OUTPUTS_AT_ONCE = 1 << 13, 1 << 20
 _MOST_INPUTS_AT_ONCE = 1 << 22
 """The rows of a batch times the inputs of all the networks. Each takes 16 bytes."""
+
+
+def loss_of(target: Target) -> Loss:
+    """Return the loss that networks learn a target by."""
+    return SQUARED if target.problem == "regression" else LOG_LOSS
 
 
 class Located(NamedTuple):
@@ -175,12 +180,10 @@ class Model:
             for layout, weight in layouts:
                 outputs += weight * run(layout, located.rows, numbers)
             if self.target.problem == "regression":
-                output = located.trends.carry_on(outputs[:, 0], located.excesses)
+                output = self.loss.predictions(located.trends.carry_on(outputs[:, 0], located.excesses))
                 return np.clip(self.target.mean + self.target.scale * output, *self.bounds)
             odds = np.pad(outputs, ((0, 0), (int(self.target.problem == "binary"), 0)))
-            probabilities = expected(
-                np.asfortranarray(odds), classes=True
-            )  # In this order, sums over few classes are quick.
+            probabilities = self.loss.predictions(np.asfortranarray(odds))  # Sums over few classes are quick so.
             return (1 - doubt.sum()) * probabilities + doubt if (doubt := self.doubt).any() else probabilities
 
         return estimate
@@ -192,6 +195,10 @@ class Model:
     def choose(self, probabilities: np.ndarray) -> np.ndarray:
         """Return the index of the class to predict for each row."""
         return probabilities.argmax(axis=1) if self.costs is None else (probabilities @ self.costs).argmin(axis=1)
+
+    @property
+    def loss(self) -> Loss:
+        return loss_of(self.target)
 
     @property
     def offset(self) -> np.ndarray | float:

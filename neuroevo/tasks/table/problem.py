@@ -22,18 +22,17 @@ from neuroevo.evolution.history import Record, shapes
 from neuroevo.evolution.jobs import Individual
 from neuroevo.evolution.outcome import Outcome, outcome
 from neuroevo.evolution.search import Search as TableSearch
-from neuroevo.network.backward import Targets
 from neuroevo.network.compiled import Floats, f32
 from neuroevo.network.genome import ABSENT, Genome, live
 from neuroevo.network.grid import Grid
-from neuroevo.network.loss import Truth
+from neuroevo.network.loss import Targets, Truth
 from neuroevo.network.training import Examples, Stop, never
 from neuroevo.network.warm_up import warm_up
 from neuroevo.tasks.table.doubt import UNVALIDATED, doubt
 from neuroevo.tasks.table.evaluator import RowEvaluator
 from neuroevo.tasks.table.folds import LARGE, Folding
 from neuroevo.tasks.table.leaks import giveaways
-from neuroevo.tasks.table.model import Model, Network
+from neuroevo.tasks.table.model import Model, Network, loss_of
 from neuroevo.tasks.table.weights import ClassWeight, Costs, class_weights, cost_matrix
 
 log = logging.getLogger(__name__)
@@ -106,7 +105,8 @@ class TableProblem:
         """`earlier` is a model whose encoding is kept, so that a search that was begun with it can go on."""
         self.target = target = earlier.target if earlier else target
         self.settings, self.seed, self.reading = settings, seed, reading or {}
-        self.metric = "RMSE" if target.problem == "regression" else "log loss"
+        self.loss = loss_of(target)
+        self.metric = self.loss.metric
         labels = target.encode(rows.labels)
         self.encoder = earlier.encoder if earlier else Encoder.fit(rows.inputs, categorical=categorical, labels=labels)
         if rolling:  # A prediction is fed back as an input, and a bend between the two would compound.
@@ -143,7 +143,7 @@ class TableProblem:
 
     def reported(self, loss: float) -> float:
         """Return a loss of the search as users read it: log loss, or RMSE in the target's units."""
-        return self.target.scale * loss**0.5 if self.target.problem == "regression" else loss
+        return self.loss.reported(loss, self.target.scale)
 
     def compile(self) -> None:
         warm_up()
@@ -247,9 +247,11 @@ class TableProblem:
     def _targets(self, labels: np.ndarray, row_weights: np.ndarray | None) -> Targets:
         weights = np.ones(len(labels)) if row_weights is None else row_weights
         if self.target.problem == "regression":
-            return Targets(labels[:, None].copy(), np.arange(len(labels)), _unit_mean(weights), classes=False)
+            return Targets(labels[:, None].copy(), np.arange(len(labels)), _unit_mean(weights), self.loss.number)
         certain = np.eye(len(self.target.classes), dtype=f32)[:, int(self.target.problem == "binary") :].copy()
-        return Targets(certain, labels.astype(np.intp), _unit_mean(weights * self._class_weights[labels]), classes=True)
+        return Targets(
+            certain, labels.astype(np.intp), _unit_mean(weights * self._class_weights[labels]), self.loss.number
+        )
 
 
 def _unit_mean(weights: np.ndarray) -> Floats:

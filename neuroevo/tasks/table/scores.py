@@ -12,7 +12,6 @@ from neuroevo.tasks.intervals import Interval, mean_interval
 from neuroevo.tasks.table.model import Model
 from neuroevo.tasks.table.problem import Labelled
 
-_LEAST_PROBABILITY = 1e-7
 _FEWEST_ROWS, _FEWEST_GROUPS = 10, 3
 """Losses are far from normal, so fewer than these give no interval worth stating."""
 
@@ -50,11 +49,12 @@ class Scored:
         def mean(values: np.ndarray) -> float:
             return float(np.average(values, weights=weights))
 
+        scores = {"loss": self.model.loss.reported(mean(self.losses), target.scale)}
         if target.problem == "regression":
-            loss, spread = mean(self.losses), mean(np.square(truth - mean(truth)))
-            scores = {"loss": target.scale * loss**0.5, "MAE": target.scale * mean(np.sqrt(self.losses))}
-            return scores | ({"R2": 1 - loss / spread} if spread else {})
-        scores = {"loss": mean(self.losses), "accuracy": mean(self.predictions == truth)}
+            errors, spread = self.predictions - truth, mean(np.square(truth - mean(truth)))
+            scores["MAE"] = target.scale * mean(np.abs(errors))
+            return scores | ({"R2": 1 - mean(np.square(errors)) / spread} if spread else {})
+        scores["accuracy"] = mean(self.predictions == truth)
         if self.model.costs is not None:
             scores["cost"] = mean(self.model.costs[truth, self.predictions])
         if target.problem == "binary" and 0 < truth.sum() < len(truth):
@@ -67,14 +67,14 @@ class Scored:
         target, rows = self.model.target, self.rows
         fewest = _FEWEST_GROUPS if len(rows) >= _FEWEST_ROWS else _FEWEST_ROWS
         interval = mean_interval(self.losses, rows.weights, rows.groups, fewest=fewest).map(lambda x: np.maximum(x, 0))
-        return interval.map(lambda square: target.scale * square**0.5) if target.problem == "regression" else interval
+        return interval.map(lambda loss: self.model.loss.reported(loss, target.scale))
 
 
 def _by_row(estimates: np.ndarray, truth: np.ndarray, model: Model) -> tuple[np.ndarray, ...]:
     target, rows = model.target, np.arange(len(truth))
     if target.problem == "regression":
         predictions = (estimates - target.mean) / target.scale
-        return np.square(predictions - truth), predictions, np.zeros(0), np.zeros(0, bool)
+        return model.loss.prediction_losses(predictions, truth), predictions, np.zeros(0), np.zeros(0, bool)
     judged = estimates.argmax(axis=1) if target.positive is None else target.positive
-    losses = -np.log(np.maximum(estimates[rows, truth], _LEAST_PROBABILITY))
+    losses = model.loss.prediction_losses(estimates, truth)
     return losses, model.choose(estimates), estimates[rows, judged], truth == judged
