@@ -111,8 +111,10 @@ def predict(
     from neuroevo.runs.predictions import files_named, predict_file
 
     if out:
-        require_free(out, model, [data, *files_named(overrides or ())])
+        require_free(out, model, [data])
     write, fitted = writer_for(out) if out else write_csv, _selected(model, select)
+    if out and (others := files_named(fitted, overrides or ())):
+        require_free(out, model, others)
     with messages():
         table = predict_file(
             fitted, data, keep or (), explain=explain, overrides=overrides or (), check=partial(require_room, out)
@@ -167,13 +169,14 @@ def replay(
     from neuroevo.report.console import messages
     from neuroevo.runs.destination import require_free
     from neuroevo.runs.folder import Folder
-    from neuroevo.runs.replay import replay
+    from neuroevo.runs.identity import experiment_in
+    from neuroevo.tasks.agent.replay import replay
 
     require_free(film := out or folder / "replay.gif", Folder.of_run(folder).path)
     if film.suffix.lower() not in (".gif", ""):
         raise InputError(f"--out {film}: the film is a GIF. End the name in .gif.")
     with messages():
-        returns = replay(Folder.of_run(folder), _selection(select), episodes, seed, film)
+        returns = replay(_selected(folder, select), experiment_in(Folder(folder)), episodes, seed, film)
     print(f"Mean fitness {returns}. The lowest was {returns.scores.min():.4g}.")
 
 

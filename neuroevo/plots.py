@@ -14,49 +14,36 @@ from neuroevo.report.search_plots import (
     plot_seeds,
     plot_size,
 )
-from neuroevo.report.style import save_plot
-from neuroevo.tasks.agent.plots import plot_returns
-from neuroevo.tasks.forecast.plots import plot_backtest, plot_forecast, plot_return_map
-from neuroevo.tasks.table.plots import (
-    plot_calibration,
-    plot_confusion,
-    plot_fit,
-    plot_importance,
-    plot_precision_recall,
-    plot_residuals,
-    plot_response,
-    plot_roc,
-)
-from neuroevo.tasks.targeting.plots import plot_gains, plot_lift, plot_profit
+from neuroevo.report.style import Plot, save_plot
+from neuroevo.tasks.kinds import TASKS
+
+_MODULES = [vars(kind.module("plots")) for kind in TASKS.values()]
+_OF_THE_TASKS = {name: plot for module in _MODULES for name, plot in module.items() if name.startswith("plot_")}
 
 __all__ = [
     "Results",
-    "plot_backtest",
-    "plot_calibration",
     "plot_comparison",
     "plot_component",
-    "plot_confusion",
     "plot_course",
     "plot_diversity",
-    "plot_fit",
-    "plot_forecast",
     "plot_front",
-    "plot_gains",
-    "plot_importance",
     "plot_layers",
-    "plot_lift",
     "plot_network",
     "plot_operators",
     "plot_overtraining",
-    "plot_precision_recall",
-    "plot_profit",
-    "plot_residuals",
-    "plot_response",
-    "plot_return_map",
-    "plot_returns",
-    "plot_roc",
     "plot_seeds",
     "plot_size",
     "plot_u_matrix",
     "save_plot",
 ]
+__all__ += [name for name in _OF_THE_TASKS if name not in __all__]
+
+
+def __getattr__(name: str) -> Plot:
+    if name not in _OF_THE_TASKS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return _OF_THE_TASKS[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -10,12 +10,11 @@ import jsonschema
 import pytest
 from ruamel.yaml import YAML
 
-from neuroevo.config.experiment import Experiment
+from neuroevo.config.experiment import SETTINGS_OF, Experiment
 from neuroevo.config.experiment_file import read_experiment
 from neuroevo.config.sections import Reading
 from neuroevo.config.values import Settings
 from neuroevo.runs.identity import data_files, file_of
-from neuroevo.tasks.kinds import TASKS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -44,7 +43,7 @@ def settings_reference():
 
     sections = {n: f.annotation for n, f in Experiment.model_fields.items() if type(f.annotation) is type(Settings)}
     parts = [OPENING, *table(Experiment)]
-    for kind, task in TASKS.items():
+    for kind, task in SETTINGS_OF.items():
         default = ", the default" * (kind == "table")
         parts += [f"\n## `task` with `kind: {kind}`{default}\n\n{task.__doc__}\n", *table(task, Reading.model_fields)]
     parts += ["\n## Reading files\n\nEvery `task` that has `data` takes these too.\n", *table(Reading)]

@@ -1,16 +1,36 @@
 """All the settings of an experiment."""
 
 import re
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, get_args
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Union, get_args
 
 from pydantic import Field, WrapValidator
 
 from neuroevo.config.sections import Budget, Execution, Search
-from neuroevo.config.values import as_name, as_names, may_be_empty, must_be, plain
-from neuroevo.tasks.kinds import TaskSettings, of_its_kind
+from neuroevo.config.values import Settings, TaskSettings, as_name, as_names, may_be_empty, must_be, plain, shown
+from neuroevo.errors import did_you_mean
+from neuroevo.tasks.kinds import DEFAULT_KIND, TASKS
 
 Baseline = Literal["Perceptron", "Adaline", "BackpropNetwork", "FuzzyARTMAP"]
+
+SETTINGS_OF = {name: kind.settings for name, kind in TASKS.items()}
+
+if TYPE_CHECKING:
+    _AnyTask = TaskSettings
+else:
+    _AnyTask = Union[*SETTINGS_OF.values()]
+
+
+def kind_of(task: Any) -> Any:
+    """Return the kind that settings name, whether or not there is such a kind."""
+    return dict(task).get("kind", DEFAULT_KIND) if isinstance(task, Mapping | Settings) else DEFAULT_KIND
+
+
+def _of_its_kind(task: Any, _: Callable[[Any], Any]) -> TaskSettings:
+    """Check settings against their kind alone. A union would complain once for every kind."""
+    if not isinstance(kind := kind_of(task), str) or kind not in SETTINGS_OF:
+        raise ValueError(f"has the unknown kind {shown(kind)}. {did_you_mean(str(kind), SETTINGS_OF)}")
+    return SETTINGS_OF[kind].model_validate(task)
 
 
 def _variants(value: Any) -> Any:
@@ -53,7 +73,7 @@ def _seeds(value: Any) -> Any:
 class Experiment(Execution):
     """All that decides a run."""
 
-    task: Annotated[TaskSettings, WrapValidator(of_its_kind)] = Field(description="What to learn.")
+    task: Annotated[_AnyTask, WrapValidator(_of_its_kind)] = Field(description="What to learn.")
     budget: Annotated[Budget, may_be_empty] = Field(default=Budget(), description="When to stop.")
     search: Annotated[Search, may_be_empty] = Field(default=Search(), description="How to search.")
     baselines: Annotated[

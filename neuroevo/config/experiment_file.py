@@ -9,35 +9,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pydantic import create_model
 from ruamel.yaml import YAML, events, nodes
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.reader import ReaderError
 
 from neuroevo.config.experiment import Experiment
 from neuroevo.config.validation import Key, Section, validated
-from neuroevo.config.values import Settings, Spelled
+from neuroevo.config.values import Settings, Spelled, TaskSettings
 from neuroevo.data.decoding import decode
 from neuroevo.errors import InputError, did_you_mean
 
 _MAX_BYTES = 500_000
 _MAX_VALUES = 10_000
 _MAX_DEPTH = 16
-_DECISIVE: tuple[str, ...] = (
-    "kind",
-    "data",
-    "target",
-    "problem",
-    "test",
-    "weight",
-    "group",
-    "time",
-    "env",
-    "options",
-    "fitness",
-)
-_DECISIVE += ("id", "date", "amount", "window", "cost", "margin", "end", "test_as_of", "horizon")
-_SHARED = ("task", *(f"task.{key}" for key in _DECISIVE))
-"""What decides the test rows and their loss, which the variants of a comparison must share."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +52,19 @@ def read_experiment(path: str | os.PathLike[str], overrides: Sequence[str] = ())
 def build_experiment(data: dict[str, Any], overrides: Sequence[str] = ()) -> Experiment:
     """Like `read_experiment`, from Python values. All paths start from the working folder."""
     return _assemble(data, {(): _Origin("experiment")}, overrides)
+
+
+def prediction_options(settings: type[TaskSettings], overrides: Sequence[str]) -> dict[str, Any]:
+    """Return the values of `task.KEY=VALUE` overrides, each checked as it would be in an experiment."""
+    names = {override.partition("=")[0].strip().removeprefix("task.") for override in overrides}
+    if not names <= set(allowed := settings.for_predicting):
+        takes = f"{', '.join(f'task.{name}' for name in allowed)} alone" if allowed else "nothing"
+        raise InputError(f"To predict with this model, --set takes {takes}.")
+    fields: Any = {name: (field.annotation, field) for name, field in settings.model_fields.items() if name in names}
+    section = create_model("Options", __base__=Settings, task=create_model("Task", __base__=Settings, **fields))
+    data, origins = _overridden({"task": {}}, {(): _Origin("--set")}, overrides)
+    options = validated(section, data, lambda key: _origin_of(key, origins).where)
+    return _with_absolute_paths(options, (), origins).model_dump()["task"]
 
 
 def combinations(experiment: Experiment) -> dict[tuple[str, int], Experiment]:
@@ -109,13 +107,18 @@ def _read_text(path: Path) -> str:
     return text
 
 
-def _assemble(data: Any, origins: _Origins, overrides: Sequence[str]) -> Experiment:
+def _overridden(data: Any, origins: _Origins, overrides: Sequence[str]) -> tuple[Any, _Origins]:
     for override in overrides if isinstance(data, dict) else ():
         origin = _Origin(f"--set {override if override.isprintable() else repr(override)}")
         key, value = _parse_override(override, origin.where)
         data, replaced = _with_value(data, key, value)
         origins = {old: place for old, place in origins.items() if old[: len(replaced)] != replaced}
         origins[replaced] = origin
+    return data, origins
+
+
+def _assemble(data: Any, origins: _Origins, overrides: Sequence[str]) -> Experiment:
+    data, origins = _overridden(data, origins, overrides)
     experiment = validated(Experiment, data, lambda key: _origin_of(key, origins).where)
     for name in experiment.compare:
         _variant(experiment, name, origins)
@@ -127,10 +130,11 @@ def _variant(experiment: Experiment, name: str, origins: _Origins) -> Experiment
         dotted = ("compare", name, ".".join(key))
         return f"{(origins.get(dotted) or _origin_of(('compare', name, *key), origins)).where}, variant {name!r}"
 
+    shared = ("task", "task.kind", *(f"task.{key}" for key in experiment.task.decide_the_test))
     data: dict[str, Any] = dict(experiment) | {"seeds": (), "compare": {}}
     for dotted, value in experiment.compare.get(name, {}).items():
         key = tuple(dotted.split("."))
-        if dotted in _SHARED or (key[0] in data and key[0] not in ("search", "budget", "task")):
+        if dotted in shared or (key[0] in data and key[0] not in ("search", "budget", "task")):
             raise InputError(f"{where(key)}: {dotted!r} must be the same for all variants. Set it outside `compare`.")
         data = _with_value(data, key, value)[0]
     return validated(Experiment, data, where)

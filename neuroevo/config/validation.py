@@ -5,11 +5,9 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from neuroevo.config.experiment import Experiment
+from neuroevo.config.experiment import SETTINGS_OF, Experiment, kind_of
 from neuroevo.config.values import Settings, shown
 from neuroevo.errors import InputError, did_you_mean
-from neuroevo.tasks.kinds import TASKS, kind_of
-from neuroevo.tasks.table.settings import TableSettings
 
 Key = tuple[str, ...]
 Section = TypeVar("Section", bound=Settings)
@@ -28,7 +26,7 @@ def validated(model_class: type[Section], data: dict[str, Any], where: str | Cal
     key = tuple(map(str, mistake["loc"]))
     known = dict(_described_keys(model_class))
     if model_class is Experiment and key:
-        known |= _described_keys(TASKS.get(str(kind_of(data.get("task"))), TableSettings), ("task",))
+        known |= _described_keys(SETTINGS_OF.get(str(kind_of(data.get("task"))), Settings), ("task",))
     raise InputError(f"{where if isinstance(where, str) else where(key)}: {_explain(known, key, mistake)}")
 
 
@@ -44,7 +42,9 @@ def _explain(known: dict[Key, str | None], key: Key, mistake: Mapping[str, Any])
                 section, _, last = misplaced[0].rpartition(".")
                 place = f"under {section!r}" if section else "at the top level"
                 return f"unknown key {name}. Did you mean {last!r} {place}?"
-            if key[:-1] == ("task",) and (kinds := [kind for kind, of in TASKS.items() if key[-1] in of.model_fields]):
+            if key[:-1] == ("task",) and (
+                kinds := [kind for kind, of in SETTINGS_OF.items() if key[-1] in of.model_fields]
+            ):
                 return f"{name} is not a setting of this kind of task. It belongs to `kind: {kinds[0]}`."
             if len(alike := [other for other in beside if other[:3] == key[-1][:3]]) == 1:  # as in 'popsize'
                 return f"unknown key {name}. Did you mean {alike[0]!r}?"

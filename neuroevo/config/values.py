@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from os import PathLike, fsencode, fspath
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WrapValidator
 
@@ -132,6 +132,21 @@ class Settings(BaseModel):
     """A section of an experiment: immutable, with no unknown keys and no silent conversions."""
 
     model_config = ConfigDict(strict=True, frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class TaskSettings(Settings):
+    """The `task` section. Each kind of task adds its keys, and says what the rest of the package may do with them."""
+
+    kind: str
+    may_change: ClassVar[tuple[str, ...]] = ()
+    """The keys that do not steer the search, and so may differ when a run is resumed."""
+    decide_the_test: ClassVar[tuple[str, ...]] = ()
+    """The keys that decide what is tested and how it is scored, which the variants of a comparison must share."""
+    for_predicting: ClassVar[tuple[str, ...]] = ()
+    """The keys that `predict --set` takes."""
+    source: ClassVar[str] = "data"
+    """What the task's files hold."""
+    takes_baselines: ClassVar[bool] = False
 
 
 FileName = Annotated[File, must_be("a file name", as_path)]

@@ -14,6 +14,7 @@ from rich.table import Table
 from neuroevo.report.tabulation import tables
 from neuroevo.runs.folder import Folder
 from neuroevo.tasks.findings import number
+from neuroevo.tasks.kinds import kind_of_run
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 _LINE_SECONDS = 10.0, 600.0
 """Without a terminal, progress lines come ever more rarely, between these intervals."""
 _FRONT_ROWS = 16
-_SCORES = {"validation_loss": "validation", "test_loss": "test", "fitness": "in the search", "test_fitness": "test"}
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -117,13 +117,12 @@ def show_front(front: "pd.DataFrame", summary: dict[str, Any]) -> None:
     """Print the front, thinned if it is long."""
     scores = summary["scores"]
     marks = {row: ", ".join(name for name, of in scores.items() if of.get("row") == row) for row in front.index}
-    counts = ["inputs"] if "inputs" in front else ["episodes"]
-    shown = {name: heading for name, heading in _SCORES.items() if name in front}
-    shown = {"backtest_rmse": "backtest"} if "backtest_rmse" in front else shown
-    table = _table(f"The front ({summary['metric']})", "row", "size", "hidden units", *counts, *shown.values(), "")
+    description = kind_of_run(summary).description
+    count, shown = description.beside_size, description.scores_in(front)
+    table = _table(f"The front ({summary['metric']})", "row", "size", "hidden units", count, *shown.values(), "")
     for row, of in front.iterrows():
         if marks[row] or row % -(-len(front) // _FRONT_ROWS) == 0:
-            cells = (row, f"{of['size']:,}", of["units"] or "none", of[counts[0]], *(number(of[c]) for c in shown))
+            cells = (row, f"{of['size']:,}", of["units"] or "none", of[count], *(number(of[c]) for c in shown))
             table.add_row(*map(str, cells), marks[row])
     console().print(table)
 

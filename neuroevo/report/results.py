@@ -12,6 +12,8 @@ import pandas as pd
 
 from neuroevo.errors import InputError
 from neuroevo.runs.folder import Folder
+from neuroevo.tasks.description import Description
+from neuroevo.tasks.kinds import Kind, kind_of_run
 from neuroevo.tasks.model_file import load
 
 
@@ -58,13 +60,19 @@ class Results:
         return cls(summary, history=_ended(history, summary))
 
     @property
-    def is_agent(self) -> bool:
-        return "fitness" in self.summary["metric"]
+    def kind(self) -> Kind:
+        """The kind of task."""
+        return kind_of_run(self.summary)
+
+    @property
+    def description(self) -> Description:
+        """What this kind of task calls things."""
+        return self.kind.description
 
     @property
     def output(self) -> str | None:
         """What a network that predicts an amount puts out."""
-        return "next working value" if "framing" in self.summary else self.summary.get("target")
+        return self.description.output or self.summary.get("target")
 
     @property
     def core(self) -> Any:
@@ -74,7 +82,7 @@ class Results:
     @property
     def course(self) -> pd.DataFrame:
         """The scores by work, with the model's last. Generations are too far apart to show a short search alone."""
-        columns = ["work", "mean_fitness", "best_fitness"] if self.is_agent else ["work", "best_loss", "ensemble_loss"]
+        columns = ["work", *self.description.course]
         points = pd.DataFrame([*self.summary.get("trail", ()), *self.history[columns].to_numpy()], columns=columns)
         return points.drop_duplicates("work", keep="last").sort_values("work")
 

@@ -24,17 +24,14 @@ _MOST_POINTS = 600
 def plot_front(results: Results, ax: Axes) -> None:
     """Loss or fitness against size, with a line for each baseline and for the ensemble."""
     front, summary = results.front, results.summary
-    own, test, levels = "validation_loss", "test_loss", summary.get("scores", {})
-    if results.is_agent:
-        own, test = "fitness", "test_fitness"
-    elif "backtest_rmse" in front:  # The validation loss is of one step, and in other units.
-        own, test = "backtest_rmse", ""
+    (own, heading), *tests = results.description.scores_in(front).items()
+    levels = summary.get("scores", {})
     sizes = front["size"].clip(lower=1)
-    ax.step(sizes, front[own], where="post", color=BLUE, label="in the search" if test else "backtest")
+    ax.step(sizes, front[own], where="post", color=BLUE, label=heading)
     for row in front.index:
         ax.plot(sizes[row], front[own][row], "o", color=BLUE, markersize=6, gid=f"point-{row}", zorder=3)
-    if test in front:
-        ax.plot(sizes, front[test], "s", color=RED, markersize=4, label="test")
+    for test, heading in tests:
+        ax.plot(sizes, front[test], "s", color=RED, markersize=4, label=heading)
     lines = {
         key: of["test"]["loss"] for key, of in levels.items() if "loss" in of.get("test", ()) and of.get("row") is None
     }
@@ -44,7 +41,7 @@ def plot_front(results: Results, ax: Axes) -> None:
             level, color=COLOURS[2 + index % 4], linestyle=DASHES[1 + index % 3], linewidth=1.3, label=label(key)
         )
     _log_size(ax, "x")
-    if not results.is_agent and 0 < 30 * front[own].min() < front[own].max():
+    if results.description.measure != "fitness" and 0 < 30 * front[own].min() < front[own].max():
         ax.set_yscale("log")
     name(ax, "The best network of each size", "size (fitted weights)", summary["metric"])
     legend(ax, loc="upper center", bbox_to_anchor=(0.45, -0.2), ncols=3, columnspacing=1)

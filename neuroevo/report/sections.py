@@ -1,11 +1,20 @@
 """What the report of a run shows, and in which order."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping, Sequence
+from inspect import getdoc
 from typing import Any, NamedTuple
 
-from neuroevo import plots
+from neuroevo.report import search_plots
 from neuroevo.report.results import Results
 from neuroevo.report.style import Plot
+
+_OF_EVERY_SEARCH = (
+    search_plots.plot_course,
+    search_plots.plot_size,
+    search_plots.plot_layers,
+    search_plots.plot_diversity,
+    search_plots.plot_operators,
+)
 
 
 class Chart(NamedTuple):
@@ -16,43 +25,33 @@ class Chart(NamedTuple):
 
     @property
     def caption(self) -> str:
-        return "" if self.options else " ".join(str(self.plot.__doc__).split())
+        """The first paragraph of the plot's docstring."""
+        return "" if self.options else " ".join(str(getdoc(self.plot)).partition("\n\n")[0].split())
 
 
-# By the evidence that they need.
-_OF_THE_TASK = {
-    "depth": (plots.plot_profit, plots.plot_gains, plots.plot_lift),
-    "forecast": (plots.plot_forecast,),
-    "backtest": (plots.plot_backtest,),
-    "series": (plots.plot_return_map,),
-    "returns": (plots.plot_returns,),
-    "roc": (plots.plot_roc, plots.plot_precision_recall),
-    "calibration": (plots.plot_calibration,),
-    "confusion": (plots.plot_confusion,),
-    "residuals": (plots.plot_fit, plots.plot_residuals),
-}
-_OF_THE_SEARCH = (plots.plot_course, plots.plot_size, plots.plot_layers, plots.plot_diversity, plots.plot_operators)
+class Sections(NamedTuple):
+    """What a kind of task adds to the report."""
+
+    task: Sequence[Chart]
+    inputs: Sequence[Chart] = ()
+    search: Sequence[Chart] = ()
+    dropped: Sequence[tuple[str, str]] = ()
+    """The inputs that are not read, by who does without them."""
 
 
-def charts(results: Results) -> dict[str, list[Chart]]:
-    """Return the charts of each section."""
+def charts(*plots: Plot) -> list[Chart]:
+    return [Chart(plot.__name__.removeprefix("plot_"), plot, {}) for plot in plots]
+
+
+def charts_with_evidence(results: Results, by_evidence: Mapping[str, Sequence[Plot]]) -> list[Chart]:
+    """Return the charts of those plots whose evidence the results hold."""
+    return charts(*(plot for need, plots in by_evidence.items() if need in results.evidence for plot in plots))
+
+
+def contents(results: Results) -> tuple[dict[str, Sequence[Chart]], Sequence[tuple[str, str]]]:
+    """Return the charts of each section, and the inputs that were dropped."""
     if results.parts:
-        return {"task": _charts(plots.plot_seeds, plots.plot_comparison)}
-    return {
-        "front": _charts(plots.plot_front),
-        "task": [chart for need, some in _OF_THE_TASK.items() if need in results.evidence for chart in _charts(*some)],
-        "inputs": list(_of_the_inputs(results)),
-        "search": _charts(*_OF_THE_SEARCH, *[plots.plot_overtraining] * (not results.is_agent)),
-    }
-
-
-def _charts(*functions: Plot) -> list[Chart]:
-    return [Chart(function.__name__.removeprefix("plot_"), function, {}) for function in functions]
-
-
-def _of_the_inputs(results: Results) -> Iterator[Chart]:
-    if inputs := results.evidence.get("inputs"):
-        yield from _charts(plots.plot_importance)
-        for rank, entry in enumerate(inputs, 1):
-            if "means" in entry:
-                yield Chart(f"response_{rank}", plots.plot_response, {"column": entry["name"]})
+        return {"task": charts(search_plots.plot_seeds, search_plots.plot_comparison)}, ()
+    own: Sections = results.kind.module("plots").sections(results)
+    front, search = charts(search_plots.plot_front), [*charts(*_OF_EVERY_SEARCH), *own.search]
+    return {"front": front, "task": own.task, "inputs": own.inputs, "search": search}, own.dropped

@@ -1,28 +1,21 @@
 """The tables that a summary makes, as text, for the terminal and the page alike."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
+from neuroevo.tasks.description import Tabulation
 from neuroevo.tasks.findings import number
-
-
-class Tabulation(NamedTuple):
-    title: str
-    headings: list[str]
-    rows: list[list[str]]
+from neuroevo.tasks.kinds import kind_of_run
 
 
 def tables(summary: dict[str, Any]) -> list[Tabulation]:
     if "comparison" in summary:
         return [_comparison(summary)]
     scores = [_scores(summary)] if "rows" in summary and "scores" in summary else []
-    return scores + ([_deciles(summary["deciles"])] if "deciles" in summary else [])
+    return scores + kind_of_run(summary).description.tables(summary)
 
 
 def _scores(summary: dict[str, Any]) -> Tabulation:
-    scores, units = (
-        summary["scores"],
-        {"forecast": "steps", "targeting": "supporters"}.get(summary.get("kind", ""), "rows"),
-    )
+    scores, units = summary["scores"], kind_of_run(summary).description.units
     first = next(iter(scores.values()))
     own, tests = ["size", *["validation_loss"] * ("validation_loss" in first)], list(first.get("test", ()))
     title = f"Scores on {summary['rows']['test']:,} test {units}" if tests else f"No test {units} were held out"
@@ -31,12 +24,6 @@ def _scores(summary: dict[str, Any]) -> Tabulation:
         [name, *(_cell((of | of.get("test", {})).get(key)) for key in (*own, *tests))] for name, of in scores.items()
     ]
     return Tabulation(title, ["model", *headings], rows)
-
-
-def _deciles(deciles: list[dict[str, float]]) -> Tabulation:
-    formats = {"expected response": ".1%", "response": ".1%", "lift": ".2f"}
-    rows = [[format(value, formats.get(key, ",.0f")) for key, value in decile.items()] for decile in deciles]
-    return Tabulation("The test window, by tenths of the list", list(deciles[0]), rows)
 
 
 def _comparison(summary: dict[str, Any]) -> Tabulation:

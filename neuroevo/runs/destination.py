@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from neuroevo.errors import InputError
 from neuroevo.runs.folder import Folder
+from neuroevo.tasks.kinds import TASKS
 
 if TYPE_CHECKING:
     from neuroevo.tasks.model_file import Saved
@@ -72,6 +73,7 @@ def _run_around(path: Path) -> Folder | None:
 def _is_own(path: Path, run: Folder) -> bool:
     """A name counts before the run has written it, in any case, and with the number of an older log."""
     own = {file.name for file in vars(run).values() if file.parent == run.path}
+    own |= {name for kind in TASKS.values() for name in kind.description.files}
     return path.relative_to(run.path).parts[0].casefold().removesuffix(".1") in own
 
 

@@ -27,8 +27,6 @@ class Folder:
         self.log = path / "run.log"
         self.checkpoints = path / "checkpoint"
         self._mark = self.checkpoints / "neuroevo.txt"
-        self.mailing_list = path / "mailing_list.csv"
-        self.forecast = path / "forecast.csv"
         self.evidence = path / "evidence.json"
         self.report = path / "report.html"
         self.plots = path / "plots"

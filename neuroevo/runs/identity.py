@@ -15,15 +15,11 @@ from neuroevo.evolution.state import State
 from neuroevo.files import replacing
 from neuroevo.runs.checkpoint import REVISION, Checkpoint, peek_checkpoint, read_checkpoint
 from neuroevo.runs.folder import Folder
-from neuroevo.tasks.agent.settings import CustomSettings
 from neuroevo.tasks.interface import Task
 from neuroevo.tasks.kinds import prepare_task
 from neuroevo.tasks.model_file import load
 
 log = logging.getLogger(__name__)
-
-_AFTER_THE_SEARCH = ("refit", "frames", "costs", "cost", "margin", "control", "max_letters")
-_MAY_CHANGE = ("workers", "baselines", *(f"task.{key}" for key in ("data", "timeout", *_AFTER_THE_SEARCH)))
 
 
 def task_in(folder: Folder, experiment: Experiment) -> Task:
@@ -64,9 +60,9 @@ def starting_point(experiment: Experiment, task: Task, folder: Folder) -> Checkp
         _set_model_aside(experiment, folder, f"The data in {files} has changed, or an earlier version misread it.")
         return replace(fresh, seconds=found.seconds, state=cast(State, found.state).untrained())
     if found.fingerprint != task.fingerprint:
-        what = "code" if isinstance(experiment.task, CustomSettings) else "data"
         raise InputError(
-            f"The {what} in {files} has changed since {folder.path} began. Restore it, or use another folder."
+            f"The {experiment.task.source} in {files} has changed since {folder.path} began. "
+            "Restore it, or use another folder."
         )
     return replace(found, files=fresh.files)
 
@@ -116,8 +112,9 @@ def _course_settings(experiment: Experiment) -> dict[str, Any]:
     for name, value in experiment.model_dump(mode="json").items():
         flat |= {f"{name}.{key}": item for key, item in value.items()} if isinstance(value, dict) else {name: value}
     flat |= dict.fromkeys(data_files(experiment), "a file")
+    may_change = ("workers", "baselines", *(f"task.{key}" for key in experiment.task.may_change))
     return {
         key: value
         for key, value in flat.items()
-        if key not in _MAY_CHANGE and not key.startswith(("budget.", "workers."))
+        if key not in may_change and not key.startswith(("budget.", "workers."))
     }

@@ -1,31 +1,14 @@
-"""Predicting the rows of a file, as CSV."""
+"""What `predict` makes of a file, with a model of any kind."""
 
-import logging
-import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from neuroevo.data.columns import find_levels
-from neuroevo.data.conventions import Learnt
-from neuroevo.data.reader import read_file
-from neuroevo.data.values import fold
-from neuroevo.errors import InputError, listed
-from neuroevo.tasks.agent.model import Policy
+from neuroevo.errors import InputError
+from neuroevo.tasks.kinds import kind_of_model
 from neuroevo.tasks.model_file import Saved
-from neuroevo.tasks.table import influence
-from neuroevo.tasks.table.model import Model
-from neuroevo.tasks.targeting.model import Targeter
-
-log = logging.getLogger(__name__)
-
-Check = Callable[[pd.DataFrame], None]
-
-_MOST_WARNINGS = 5
-_OF_A_CAMPAIGN = ("mailings", "attributes", "end", "repeats", "cost", "margin", "control", "max_letters")
 
 
 def predict_file(
@@ -35,93 +18,28 @@ def predict_file(
     *,
     explain: bool = False,
     overrides: Sequence[str] = (),
-    check: Check = lambda _: None,
+    check: Callable[[pd.DataFrame], None] = lambda _: None,
 ) -> pd.DataFrame:
     """Return what a model makes of a file. `overrides` are `task.KEY=VALUE` strings.
 
     `check` sees the kept columns of a table's rows before they are predicted.
     """
-    if isinstance(model, Policy):
-        raise InputError("This model is an agent, which acts and does not predict. Watch it with `neuroevo replay`.")
-    options = _options(overrides, of_a_campaign=isinstance(model, Targeter)) if overrides else {}
-    if isinstance(model, Model):
-        return _predict_rows(model, path, keep, explain, model.reading | options, check)
-    if keep or explain:
-        raise InputError("--keep and --explain apply to the rows of a table, not to a mailing list or a forecast.")
+    options = _options(model, overrides)
+    if kind_of_model(model).description.predicts_rows:
+        options |= {"keep": keep, "explain": explain, "check": check}
+    elif keep or explain:
+        raise InputError("--keep and --explain apply to the rows of a table, not to this kind of model.")
     return model.predict_file(path, **options)
 
 
-def files_named(overrides: Sequence[str]) -> list[Path]:
+def files_named(model: Saved, overrides: Sequence[str]) -> list[Path]:
     """Return the files that `overrides` add to what is read."""
-    campaign = [override for override in overrides if _key(override) in _OF_A_CAMPAIGN]
-    options = _options(campaign, of_a_campaign=True) if campaign else {}
-    return [value for value in options.values() if isinstance(value, Path)]
+    return [value for value in _options(model, overrides).values() if isinstance(value, Path)]
 
 
-def _key(override: str) -> str:
-    return override.partition("=")[0].strip().removeprefix("task.")
+def _options(model: Saved, overrides: Sequence[str]) -> dict[str, Any]:
+    if not overrides:  # The settings take a while to import.
+        return {}
+    from neuroevo.config.experiment_file import prediction_options
 
-
-def _options(overrides: Sequence[str], *, of_a_campaign: bool) -> dict[str, Any]:
-    from neuroevo.config.experiment_file import build_experiment
-    from neuroevo.config.sections import Reading
-
-    allowed = [*Reading.model_fields, *_OF_A_CAMPAIGN * of_a_campaign]
-    names = set(map(_key, overrides))
-    if not names <= set(allowed):
-        raise InputError(f"To predict with this model, --set takes {', '.join(f'task.{n}' for n in allowed)} alone.")
-    blank = dict.fromkeys(("data", "id", "date", "amount"), "none") | {
-        "kind": "targeting",
-        "window": "1 day",
-        "cost": 0,
-    }
-    return build_experiment({"task": blank}, overrides).task.model_dump(include=names)
-
-
-def _predict_rows(
-    model: Model, path: Path, keep: Sequence[str], explain: bool, options: dict[str, Any], check: Check
-) -> pd.DataFrame:
-    """Return the `keep` columns, `prediction`, `p_<class>` for each class and any reasons, in the file's order."""
-    inputs = dict.fromkeys(model.columns or model.encoder.columns)
-    by_fold = {fold(name): name for name in inputs}
-    kept = {name: name if name in model.encoder.kinds else by_fold.get(fold(name), name) for name in keep}
-    file = read_file(
-        path,
-        expect=[*inputs, *kept.values()],
-        text=[*(name for name in kept.values() if name not in inputs), *model.encoder.times],
-        written=dict.fromkeys(kept.values(), math.inf),
-        levels={name: of for name, of in model.encoder.spellings.items() if name in inputs},
-        numeric=model.encoder.numeric,
-        extras=False,
-        **options,
-    )
-    table = file.table
-    check(copied := pd.DataFrame({name: file.written[column] for name, column in kept.items()}, table.index))
-    _warn_of_unknown_levels(model, table, path)
-    estimates = model.estimate(model.encode(table))
-    columns = _estimated(model, estimates)
-    columns |= dict(influence.explain(model, table).items()) if explain else {}
-    if clash := columns.keys() & keep:
-        raise InputError(f"The column {clash.pop()!r} cannot be kept, as the output has one of that name. Rename it.")
-    return pd.DataFrame(dict(copied.items()) | columns, table.index)
-
-
-def _estimated(model: Model, estimates: np.ndarray) -> dict[str, Any]:
-    """Return `prediction` and `p_<class>`, with the classes spelled as in the training file."""
-    respelled = Learnt.from_plain(model.reading.get("learnt")).labels
-    labels = [respelled.get(label, label) for label in model.target.spellings]
-    is_respelled = bool(respelled and labels)
-    predictions = np.array(labels, object)[model.choose(estimates)] if is_respelled else model.decide(estimates)
-    return {"prediction": predictions} | {f"p_{label}": estimates[:, index] for index, label in enumerate(labels)}
-
-
-def _warn_of_unknown_levels(model: Model, table: pd.DataFrame, path: Path) -> None:
-    known = {name: levels for name, levels in model.encoder.spellings.items() if name in table}
-    found = (table[name][find_levels(table[name], levels) == 0] for name, levels in known.items())
-    columns = [unknown for unknown in found if len(unknown)]
-    for unknown in columns[:_MOST_WARNINGS]:
-        first = f"{path}, line {unknown.index[0]}: {unknown.name!r} is {unknown.iloc[0]!r}"
-        rows = f"{len(unknown):,} of {len(table):,} rows"
-        log.warning("%s, which was rare or absent in training. Such levels, in %s, all count as one.", first, rows)
-    if others := [repr(unknown.name) for unknown in columns[_MOST_WARNINGS:]]:
-        log.warning("There are such levels in %s too.", listed(others, _MOST_WARNINGS))
+    return prediction_options(kind_of_model(model).settings, overrides)

@@ -92,7 +92,7 @@ def _report(model: Saved, journal: Journal, task: Task, where: Any) -> Run:
     folder, findings = journal.folder, task.assess(model, where)
     journal.facts |= findings.facts
     journal.summarise("stopped")
-    if (delivered := task.deliver(model, findings, folder)) is not model:
+    if (delivered := task.deliver(model, findings, folder.path)) is not model:
         save(delivered, folder.model)
     write_text(folder.front, findings.front.to_csv(lineterminator="\n"))
     write_text(folder.evidence, json.dumps(findings.evidence))

@@ -10,6 +10,7 @@ import pandas as pd
 from neuroevo.files import write_text
 from neuroevo.runs.folder import Folder
 from neuroevo.tasks.intervals import mean_interval
+from neuroevo.tasks.kinds import kind_of_run
 
 Summaries = dict[tuple[str, int], dict[str, Any]]
 """The summary of each run, by variant and seed."""
@@ -18,7 +19,7 @@ Summaries = dict[tuple[str, int], dict[str, Any]]
 def report_comparison(folder: Folder, summaries: Summaries) -> tuple[pd.DataFrame, dict[str, Any]]:
     first = next(iter(summaries.values()))
     tested = _chosen(first).get("test", {})
-    measure = "profit" if "profit" in tested else "fitness" if first["metric"] == "fitness" else "loss"
+    measure = kind_of_run(first).description.measure
     runs = pd.DataFrame([_result(*key, summary, measure) for key, summary in summaries.items()])
     rows = first.get("rows", {})
     table = compare_losses(runs, rows["test"] / rows["train"] if first.get("test_is_drawn") else 0.0)

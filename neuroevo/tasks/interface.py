@@ -1,13 +1,13 @@
 """What a run needs of a task, and what the loop needs of its problem, whatever their kind."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from neuroevo.config.sections import Budget, Search
 from neuroevo.evolution.history import Record
 from neuroevo.evolution.progress import Progress
 from neuroevo.network.training import Stop
-from neuroevo.runs.folder import Folder
 from neuroevo.tasks.findings import Findings
 
 
@@ -71,5 +71,5 @@ class Task(Protocol):
     def assess(self, model: Any, where: Any) -> Findings:
         """Score a model on what the search never saw. `where` is as for `start_workers`."""
 
-    def deliver(self, model: Any, findings: Findings, folder: Folder) -> Any:
+    def deliver(self, model: Any, findings: Findings, folder: Path) -> Any:
         """Write what the user came for, once it has been scored, and return the model to keep."""

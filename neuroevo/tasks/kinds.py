@@ -1,49 +1,67 @@
-"""The kinds of task. Each is a folder with `settings.py` and `task.py`, and its settings are named here."""
+"""The kinds of task. A new one is a line in `TASKS`, and a folder with these modules:
+
+    settings.py     its `TaskSettings`
+    description.py  `DESCRIPTION`: what the terminal and the page call things
+    task.py         `prepare(experiment, earlier)`, which returns its `Task`
+    model.py        its model, which is `Saved`, and `STORED_TYPES`
+    plots.py        its `plot_...` functions, and `sections(results)`, which picks those of the report
+
+Each is imported when it is needed: `status` has no time for the settings, nor `predict` for matplotlib.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from importlib import import_module
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from neuroevo.config.values import Settings, shown
-from neuroevo.errors import InputError, did_you_mean
-from neuroevo.tasks.agent.settings import ControlSettings, CustomSettings
-from neuroevo.tasks.forecast.settings import ForecastSettings
-from neuroevo.tasks.table.settings import TableSettings
-from neuroevo.tasks.targeting.settings import TargetingSettings
+from neuroevo.errors import InputError
 
-if TYPE_CHECKING:  # Reading an experiment has no time for the kernels.
+if TYPE_CHECKING:
     from neuroevo.config.experiment import Experiment
+    from neuroevo.config.values import TaskSettings
+    from neuroevo.tasks.description import Description
     from neuroevo.tasks.interface import Task
-    from neuroevo.tasks.table.model import Model
 
-TaskSettings = TableSettings | TargetingSettings | ForecastSettings | ControlSettings | CustomSettings
-TASKS: dict[str, type[TaskSettings]] = {
-    get_args(task.model_fields["kind"].annotation)[0]: task for task in get_args(TaskSettings)
+
+class Kind(NamedTuple):
+    package: str
+    settings_name: str
+
+    def module(self, name: str) -> ModuleType:
+        return import_module(f"{self.package}.{name}")
+
+    @property
+    def settings(self) -> type[TaskSettings]:
+        return getattr(self.module("settings"), self.settings_name)
+
+    @property
+    def description(self) -> Description:
+        return self.module("description").DESCRIPTION
+
+
+TASKS = {
+    "table": Kind("neuroevo.tasks.table", "TableSettings"),
+    "targeting": Kind("neuroevo.tasks.targeting", "TargetingSettings"),
+    "forecast": Kind("neuroevo.tasks.forecast", "ForecastSettings"),
+    "control": Kind("neuroevo.tasks.agent", "ControlSettings"),
+    "custom": Kind("neuroevo.tasks.agent", "CustomSettings"),
 }
+DEFAULT_KIND = "table"
 
 
-def kind_of(task: Any) -> Any:
-    """Return the kind that settings name, whether or not there is such a kind."""
-    return dict(task).get("kind", "table") if isinstance(task, Mapping | Settings) else "table"
+def kind_of_run(summary: Mapping[str, Any]) -> Kind:
+    return TASKS[summary.get("kind", DEFAULT_KIND)]
 
 
-def of_its_kind(task: Any, _: Callable[[Any], Any]) -> TaskSettings:
-    """Check settings against their kind alone. A union would complain once for every kind."""
-    if not isinstance(kind := kind_of(task), str) or kind not in TASKS:
-        raise ValueError(f"has the unknown kind {shown(kind)}. {did_you_mean(str(kind), TASKS)}")
-    return TASKS[kind].model_validate(task)
+def kind_of_model(model: object) -> Kind:
+    """Return the first kind whose folder holds the model's class."""
+    return next(kind for kind in TASKS.values() if type(model).__module__ == f"{kind.package}.model")
 
 
-def prepare_task(experiment: Experiment, earlier: Model | None = None) -> Task:
+def prepare_task(experiment: Experiment, earlier: Any = None) -> Task:
     """Read and check all that an experiment needs. With an `earlier` version's model, rows are prepared as for it."""
-    if experiment.baselines and experiment.task.kind != "table":
+    if experiment.baselines and not experiment.task.takes_baselines:
         raise InputError(f"`baselines` applies to tables, not to `kind: {experiment.task.kind}`. Remove it.")
-    return module_of(experiment.task.kind, "task").prepare(experiment, earlier)
-
-
-def module_of(kind: str, name: str) -> ModuleType:
-    """Return a module of the folder that holds a kind of task."""
-    return import_module(f"..{name}", TASKS[kind].__module__)
+    return TASKS[experiment.task.kind].module("task").prepare(experiment, earlier)

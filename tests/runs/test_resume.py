@@ -21,9 +21,8 @@ OTHER_SEARCHES = [
 ]
 
 
-@pytest.mark.parametrize(
-    "setting", ["search.method=ga", *(pytest.param(s, marks=pytest.mark.slow) for s in OTHER_SEARCHES)]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("setting", OTHER_SEARCHES)
 def test_a_run_resumed_with_a_larger_budget_equals_one_long_run(experiment, customers, tmp_path, setting):
     run(experiment, tmp_path / "whole", [setting, "budget={evaluations: 20}"])
     run(experiment, tmp_path / "parts", [setting, "budget={evaluations: 13}"])

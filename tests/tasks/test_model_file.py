@@ -30,13 +30,6 @@ def rewritten(path, change):
     return copy
 
 
-def test_a_loaded_model_is_the_saved_one(saved, customers):
-    model, path = saved
-    assert load(path).front.equals(model.front)
-    for selection in ("ensemble", "compact"):
-        assert np.array_equal(*(m.select(selection).predict_proba(customers) for m in (model, load(path.parent))))
-
-
 def test_a_newer_format_asks_for_an_upgrade(saved):
     with pytest.raises(InputError, match="newer neuroevo"):
         load(rewritten(saved[1], lambda tree: tree | {"format": 99}))

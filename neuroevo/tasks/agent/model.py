@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NoReturn
 
 import pandas as pd
 
@@ -13,7 +13,7 @@ from neuroevo.network.agent import Agent
 from neuroevo.network.genome import Genome
 from neuroevo.network.invariants import check_agent
 from neuroevo.network.scaling import Scaling
-from neuroevo.tasks.agent.spaces import Spaces
+from neuroevo.tasks.agent.spaces import Sense, Spaces
 from neuroevo.tasks.selection import Selection, selected_row
 
 
@@ -73,13 +73,24 @@ class Policy:
         """The selected network, as a fitness function gets it."""
         return Agent(self.networks[self.row].genome, self.networks[self.row].scaling)
 
-    def is_consistent(self) -> bool:
+    def predict_file(self, path: Any) -> NoReturn:
+        """Refuse: an agent has `act` and `network` instead."""
+        raise InputError("This model is an agent, which acts and does not predict. Watch it with `neuroevo replay`.")
+
+    def stored(self) -> Policy:
+        """Return what a file holds of the model."""
+        return self
+
+    def restored(self) -> Policy:
+        """Undo `stored`, or raise `ValueError`."""
         for scored in self.networks:
             check_agent(scored.genome, scored.scaling)
         sizes = {(len(scored.genome.inputs), scored.genome.widths[-1]) for scored in self.networks}
         if self.spaces is not None:
             sizes.add((self.spaces.inputs, self.spaces.outputs))
-        return len(sizes) == 1 and (self.spaces is None or self.spaces.is_consistent()) and self.row >= 0
+        if len(sizes) != 1 or not (self.spaces is None or self.spaces.is_consistent()) or self.row < 0:
+            raise ValueError("inconsistent model")
+        return self
 
     def act(self, observation: Any) -> Any:
         """Return the action for an observation of the environment."""
@@ -90,3 +101,6 @@ class Policy:
     def reset(self) -> None:
         """Clear the network's memory, as at the start of an episode."""
         self.network.reset()
+
+
+STORED_TYPES = {"agent.model": Policy, "agent.network": ScoredAgent, "agent.spaces": Spaces, "agent.sense": Sense}

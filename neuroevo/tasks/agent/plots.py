@@ -4,7 +4,12 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from neuroevo.report.results import Results
+from neuroevo.report.sections import Sections, charts_with_evidence
 from neuroevo.report.style import RED, legend, name, plot
+
+
+def sections(results: Results) -> Sections:
+    return Sections(charts_with_evidence(results, {"returns": [plot_returns]}))
 
 
 @plot

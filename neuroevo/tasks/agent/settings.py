@@ -10,6 +10,7 @@ from neuroevo.config.values import (
     File,
     Settings,
     Switch,
+    TaskSettings,
     as_path,
     must_be,
 )
@@ -43,8 +44,11 @@ class Interface(AgentSettings):
     outputs: _Units = Field(description="The number of its outputs.")
 
 
-class ControlSettings(AgentSettings):
+class ControlSettings(TaskSettings, AgentSettings):
     """Evolve an agent for a Gymnasium environment."""
+
+    may_change = ("timeout",)
+    decide_the_test = ("env", "options")
 
     kind: Literal["control"] = Field(description="The kind of task.")
     env: Annotated[str, Field(min_length=1), must_be("an environment's name, such as CartPole-v1")] = Field(
@@ -55,8 +59,12 @@ class ControlSettings(AgentSettings):
     ] = Field(default={}, description="Further arguments of `gymnasium.make`.")
 
 
-class CustomSettings(Interface):
+class CustomSettings(TaskSettings, Interface):
     """Evolve an agent for a fitness function in a Python file."""
+
+    may_change = ("timeout", "frames")
+    decide_the_test = ("fitness",)
+    source = "code"
 
     kind: Literal["custom"] = Field(description="The kind of task.")
     fitness: Function = Field(description="`FILE.py:NAME` of `fitness(network, rng)`. Higher is better.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,6 @@ import numpy as np
 from neuroevo.config.experiment import Experiment
 from neuroevo.config.script import Script
 from neuroevo.parallel.workers import workers_for
-from neuroevo.runs.folder import Folder
 from neuroevo.tasks.agent.assessment import assess_policy
 from neuroevo.tasks.agent.environment import DEFAULT_FPS, Environment
 from neuroevo.tasks.agent.model import Policy
@@ -37,7 +37,7 @@ class AgentTask:
         with workers_for(self.problem, where) if self.problem.noisy else nullcontext() as workers:
             return assess_policy(model, workers, self.problem.threshold)
 
-    def deliver(self, model: Policy, findings: Findings, folder: Folder) -> Policy:
+    def deliver(self, model: Policy, findings: Findings, folder: Path) -> Policy:
         return model
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
 
@@ -16,16 +16,15 @@ from neuroevo.errors import InputError
 from neuroevo.tasks.forecast.calendar import Calendar, Unit
 from neuroevo.tasks.forecast.framing import Framing
 from neuroevo.tasks.forecast.series import Series
-from neuroevo.tasks.selection import Selection
-from neuroevo.tasks.table.model import Model
+from neuroevo.tasks.table.wrapper import Wrapper
 
 COVERAGE = 0.8
 
 
 @dataclass(frozen=True, eq=False)
-class Forecaster:
-    core: Model
-    """It predicts the framing's next value, and is then fed its own predictions."""
+class Forecaster(Wrapper):
+    """Forecasts a series. Its `core` predicts the framing's next value, and is then fed its own predictions."""
+
     framing: Framing
     calendar: Calendar
     columns: tuple[str, ...]
@@ -43,10 +42,7 @@ class Forecaster:
         read = ([names[feature] for feature in network.genome.inputs] for network in self.core.networks)
         return self.core.front.assign(lags=[" ".join(n[4:] for n in of if re.fullmatch(r"lag \d+", n)) for of in read])
 
-    def select(self, selection: Selection) -> Forecaster:
-        return replace(self, core=self.core.select(selection))
-
-    def is_consistent(self) -> bool:
+    def _is_consistent(self) -> bool:
         framing, names = self.framing, [name for name in self.columns if isinstance(name, str)]
         framing.forward(self.errors[:1, :1])
         is_usable = (
@@ -96,3 +92,6 @@ class Forecaster:
         reading = self.core.reading | reading
         table = read_table(Path(path), expect=self.columns, numeric=numeric, extras=False, local_days=True, **reading)
         return self.forecast(Series.of(table, self.columns, path, self.calendar))
+
+
+STORED_TYPES = {"forecast.model": Forecaster, "forecast.framing": Framing, "forecast.calendar": Calendar}

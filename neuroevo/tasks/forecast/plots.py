@@ -5,7 +5,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from neuroevo.report.results import Results
+from neuroevo.report.sections import Sections
 from neuroevo.report.style import BLUE, RED, label, legend, name, plot, show_dates
+from neuroevo.tasks.table import plots as table_plots
+
+
+def sections(results: Results) -> Sections:
+    first = {"forecast": [plot_forecast], "backtest": [plot_backtest], "series": [plot_return_map]}
+    return table_plots.sections(results, first)
 
 
 @plot

@@ -11,14 +11,19 @@ from neuroevo.config.values import (
     Count,
     FileName,
     Share,
+    TaskSettings,
     must_be,
 )
 
 MAX_STEPS = 1_000
 
 
-class ForecastSettings(Reading):
+class ForecastSettings(TaskSettings, Reading):
     """Forecast a series from its own past."""
+
+    may_change = ("data",)
+    decide_the_test = ("data", "time", "target", "horizon", "test")
+    for_predicting = tuple(Reading.model_fields)
 
     kind: Literal["forecast"] = Field(description="The kind of task.")
     data: FileName = Field(description="The file that holds the series, with a row for each time.")

@@ -1,5 +1,6 @@
 """The run of a forecast task."""
 
+from pathlib import Path
 from typing import Any
 
 from neuroevo.config.experiment import Experiment
@@ -7,8 +8,8 @@ from neuroevo.data.reader import read_file
 from neuroevo.data.writing import write_csv
 from neuroevo.errors import InputError
 from neuroevo.files import replacing
-from neuroevo.runs.folder import Folder
 from neuroevo.tasks.findings import Findings
+from neuroevo.tasks.forecast.description import FORECAST
 from neuroevo.tasks.forecast.model import Forecaster
 from neuroevo.tasks.forecast.problem import ForecastProblem
 from neuroevo.tasks.forecast.series import Series
@@ -51,12 +52,12 @@ class ForecastTask:
 
         return assess_forecasts(model, self.problem, self.series)
 
-    def deliver(self, model: Forecaster, findings: Findings, folder: Folder) -> Forecaster:
+    def deliver(self, model: Forecaster, findings: Findings, folder: Path) -> Forecaster:
         from neuroevo.tasks.forecast.assessment import as_lists
 
         model = self.problem.updated(model, self.series)
         findings.evidence["forecast"] = as_lists(forecast := model.forecast(self.series))
-        with replacing(folder.forecast) as file:
+        with replacing(folder / FORECAST) as file:
             write_csv(forecast, file)
         return model
 

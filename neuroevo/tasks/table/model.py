@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import logging
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from neuroevo.archive import checked
 from neuroevo.data.encoding import Encoder
 from neuroevo.data.target import Target
 from neuroevo.errors import InputError
 from neuroevo.network.genome import Genome
 from neuroevo.network.grid import Grid, Rows
+from neuroevo.network.invariants import check_genome, check_grid
 from neuroevo.network.layout import Layout, padded
 from neuroevo.network.loss import LOG_LOSS, SQUARED, Loss
 from neuroevo.network.training import run
@@ -29,6 +32,7 @@ log = logging.getLogger(__name__)
 _MOST_ROWS_AT_ONCE, _MOST_OUTPUTS_AT_ONCE = 1 << 13, 1 << 20
 _MOST_INPUTS_AT_ONCE = 1 << 22
 """The rows of a batch times the inputs of all the networks. Each takes 16 bytes."""
+_READING = {"decimal", "date_order", "merge_levels", "learnt"}
 
 
 def loss_of(target: Target) -> Loss:
@@ -138,6 +142,19 @@ class Model:
             raise InputError("This model predicts an amount, so it has no probabilities. Use `predict`.")
         return self.estimate(self.encode(self.read(table)))
 
+    def predict_file(self, path: str | Path, keep: Sequence[str] = (), **options: Any) -> pd.DataFrame:
+        """Return what `neuroevo predict` writes: `prediction`, and `p_<class>` for each class, in the file's order.
+
+        Args:
+            path: A file with the columns that the model reads.
+            keep: Columns to copy to the result.
+            **options: `explain=True` adds the inputs that moved each prediction most. `decimal`, `date_order` and
+                `merge_levels` change how the file is read.
+        """
+        from neuroevo.tasks.table.predictions import predict_rows
+
+        return predict_rows(self, Path(path), keep, **options)
+
     def read(self, table: Any) -> pd.DataFrame:
         """Return a user's pandas, polars or Arrow table as the same rows would come from a file."""
         return self.encoder.read(table, self.columns, self.reading)
@@ -219,6 +236,42 @@ class Model:
             return list(zip(self.members, self.weights, strict=True))
         return [(self.networks[row].genome, 1.0)]
 
+    def stored(self) -> dict[str, Any]:
+        """Return what a file holds of the model."""
+        content = {field.name: getattr(self, field.name) for field in fields(self)}
+        return content | {"encoder": self.encoder.to_json(), "target": self.target.to_json()}
+
+    @classmethod
+    def restored(cls, content: dict[str, Any]) -> Model:
+        """Return the model that `stored` gave the `content` of, or raise `ValueError`."""
+        content |= {"encoder": Encoder.from_json(content["encoder"]), "target": Target.from_json(content["target"])}
+        checked(content["target"])
+        if not (model := checked(cls(**content)))._is_consistent():
+            raise ValueError("inconsistent model")
+        return model.select(model.selected)
+
+    def _is_consistent(self) -> bool:
+        classes, choices = len(self.target.classes), len(self.networks) + 1
+        check_grid(self.grid, self.encoder.levels)
+        outputs = {"multiclass": classes, "binary": classes - 1, "regression": classes + 1}[self.target.problem]
+        for genome in (*self.members, *(network.genome for network in self.networks)):
+            check_genome(genome, self.grid, outputs)
+        shapes = [
+            (self.weights, (len(self.members),)),
+            (self.costs, (classes, classes)),
+            (self.offsets, (choices, outputs)),
+            (self.doubts, (choices, classes)),
+            (np.array(self.bounds, float), (2,)),
+        ]
+        parts: list[Any] = [*self.trends, *([] if self.profile is None else [self.profile])]
+        return (
+            all(array is None or array.shape == shape for array, shape in shapes)
+            and set(self.reading) <= _READING
+            and len(self.trends) in (0, choices)
+            and self.bounds[0] <= self.bounds[1]
+            and all(part.is_consistent(self.grid.features) for part in parts)
+        )
+
     def _repr_html_(self) -> str:
         return self.front.to_html()
 
@@ -229,3 +282,6 @@ class Model:
     @cached_property
     def _sources(self) -> list[str]:
         return self.encoder.sources
+
+
+STORED_TYPES = {"table.network": Network, "table.trends": Trends, "table.profile": Profile}

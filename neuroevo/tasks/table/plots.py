@@ -1,16 +1,56 @@
 """Plots of which inputs matter, and of how good the predictions are."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from neuroevo.errors import InputError, did_you_mean
+from neuroevo.errors import InputError, did_you_mean, listed
 from neuroevo.report.results import Results
-from neuroevo.report.style import BLUE, GREY, label, legend, name, plot, show_dates
+from neuroevo.report.search_plots import plot_overtraining
+from neuroevo.report.sections import Chart, Sections, charts, charts_with_evidence
+from neuroevo.report.style import BLUE, GREY, Plot, label, legend, name, plot, show_dates
 
-_MOST_BARS, _MOST_CLASSES = 15, 4
+_MOST_BARS, _MOST_CLASSES, _MOST_NAMED = 15, 4, 60
+
+
+def sections(results: Results, first: Mapping[str, Sequence[Plot]] | None = None) -> Sections:
+    """A task that is built on a table gives the plots that come `first`, by the evidence that they need."""
+    by_evidence = {
+        **(first or {}),
+        "roc": (plot_roc, plot_precision_recall),
+        "calibration": (plot_calibration,),
+        "confusion": (plot_confusion,),
+        "residuals": (plot_fit, plot_residuals),
+    }
+    task = charts_with_evidence(results, by_evidence)
+    return Sections(task, list(_of_the_inputs(results)), charts(plot_overtraining), list(_dropped(results)))
+
+
+def _of_the_inputs(results: Results) -> Iterator[Chart]:
+    if inputs := results.evidence.get("inputs"):
+        yield from charts(plot_importance)
+        for rank, entry in enumerate(inputs, 1):
+            if "means" in entry:
+                yield Chart(f"response_{rank}", plot_response, {"column": entry["name"]})
+
+
+def _dropped(results: Results) -> Iterator[tuple[str, str]]:
+    """Yield the columns that are not read, by who does without them."""
+    core, compact = results.core, set(results.core.select("compact").columns)
+    read = set(core.columns)
+    groups = {
+        "Left out before the search": [
+            f"{n} ({kind})" for n, kind in core.encoder.kinds.items() if n not in core.encoder.recipes
+        ],
+        "Dropped by the model": [name for name in core.encoder.columns if name not in read],
+        "Dropped by the compact network too": [name for name in core.columns if name not in compact],
+    }
+    for who, names in groups.items():
+        if names:
+            yield who, listed(names, _MOST_NAMED)
 
 
 @plot
@@ -56,8 +96,8 @@ def plot_response(results: Results, ax: Axes, column: str | None = None) -> None
 
 def _predicted(results: Results, means: np.ndarray) -> tuple[str, dict[str, np.ndarray]]:
     """Return what the lines mean, and each by its name."""
-    target, kind = results.core.target, results.summary.get("kind")
-    if kind == "targeting":
+    target = results.core.target
+    if hasattr(results.model, "amounts"):  # Its classes stand for amounts.
         return "expected amount", {"": means @ results.model.amounts}
     if target.problem == "regression":
         return label(results.output), {"": means[:, 0]}

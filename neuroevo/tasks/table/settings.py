@@ -13,13 +13,19 @@ from neuroevo.config.values import (
     Label,
     Share,
     Switch,
+    TaskSettings,
     as_share_or_path,
     must_be,
 )
 
 
-class TableSettings(Reading):
+class TableSettings(TaskSettings, Reading):
     """Predict one column of a table from the others."""
+
+    may_change = ("data", "refit", "costs")
+    decide_the_test = ("data", "target", "problem", "test", "weight", "group", "time")
+    for_predicting = tuple(Reading.model_fields)
+    takes_baselines = True
 
     kind: Literal["table"] = Field(default="table", description="The kind of task.")
     data: FileName = Field(description="The file that holds the table.")

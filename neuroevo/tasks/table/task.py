@@ -10,7 +10,6 @@ from neuroevo.config.experiment import Experiment
 from neuroevo.data.copies import find_copies
 from neuroevo.errors import InputError, listed
 from neuroevo.parallel.workers import local_cores
-from neuroevo.runs.folder import Folder
 from neuroevo.tasks.findings import Findings
 from neuroevo.tasks.table.dataset import read_dataset
 from neuroevo.tasks.table.model import Model
@@ -62,7 +61,7 @@ class TableTask:
 
         return assess_table(model, self.problem, self.dataset.test, local_cores(where), self.baselines)
 
-    def deliver(self, model: Model, findings: Findings, folder: Folder) -> Model:
+    def deliver(self, model: Model, findings: Findings, folder: Path) -> Model:
         train, test = self.dataset.train, self.dataset.test
         return self.problem.refit(model, train + test) if self.settings.refit and test else model
 

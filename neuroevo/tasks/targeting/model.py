@@ -12,8 +12,7 @@ import numpy as np
 import pandas as pd
 
 from neuroevo.errors import InputError
-from neuroevo.tasks.selection import Selection
-from neuroevo.tasks.table.model import Model
+from neuroevo.tasks.table.wrapper import Wrapper
 from neuroevo.tasks.targeting.gifts import GiftLog
 from neuroevo.tasks.targeting.periods import Window
 from neuroevo.tasks.targeting.repeats import Repeats
@@ -52,9 +51,9 @@ class Campaign:
 
 
 @dataclass(frozen=True, eq=False)
-class Targeter:
-    core: Model
-    """Its first class is no response, and each of the others a band of amounts."""
+class Targeter(Wrapper):
+    """Makes mailing lists. The first class of its `core` is no response, and each other a band of amounts."""
+
     amounts: np.ndarray
     """The mean amount of each class."""
     columns: tuple[str, str, str]
@@ -68,14 +67,7 @@ class Targeter:
     histories: dict[str, int] = field(default_factory=dict)
     """The days that each log went back from the cut-off for training."""
 
-    @property
-    def front(self) -> pd.DataFrame:
-        return self.core.front
-
-    def select(self, selection: Selection) -> Targeter:
-        return replace(self, core=self.core.select(selection))
-
-    def is_consistent(self) -> bool:
+    def _is_consistent(self) -> bool:
         campaign, has_columns = self.campaign, [type(name) for name in self.columns] == [str] * 3
         is_usable = (
             0 < self.window.typical_days < 1e5 and campaign.seed >= 0 and isinstance(campaign.max_letters, int | None)
@@ -143,3 +135,6 @@ class Targeter:
             )
         if days < _SLACK * learnt:
             log.warning("%s. Supporters of long standing will be underrated, unless you give the whole log.", shortfall)
+
+
+STORED_TYPES = {"targeting.model": Targeter, "targeting.window": Window, "targeting.campaign": Campaign}

@@ -5,9 +5,15 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter
 
 from neuroevo.report.results import Results
+from neuroevo.report.sections import Sections
 from neuroevo.report.style import GREY, legend, name, plot
+from neuroevo.tasks.table import plots as table_plots
 
 _DEPTH, _DEPTH_LABEL = np.arange(101), "supporters mailed, best first (%)"
+
+
+def sections(results: Results) -> Sections:
+    return table_plots.sections(results, {"depth": [plot_profit, plot_gains, plot_lift]})
 
 
 @plot

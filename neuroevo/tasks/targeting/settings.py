@@ -12,6 +12,7 @@ from neuroevo.config.values import (
     Count,
     FileName,
     Share,
+    TaskSettings,
     must_be,
 )
 
@@ -26,11 +27,16 @@ def _window(value: Any) -> Any:
     return text
 
 
+_CAMPAIGN = ("cost", "margin", "control", "max_letters")
 _Date = Annotated[datetime.date, must_be("a date such as 2024-12-31", _date)]
 
 
-class TargetingSettings(Reading):
+class TargetingSettings(TaskSettings, Reading):
     """Choose whom to mail, from a log of gifts or purchases."""
+
+    may_change = ("data", *_CAMPAIGN)
+    decide_the_test = ("data", "id", "date", "amount", "window", "cost", "margin", "end", "test_as_of")
+    for_predicting = (*Reading.model_fields, "mailings", "attributes", "end", "repeats", *_CAMPAIGN)
 
     kind: Literal["targeting"] = Field(description="The kind of task.")
     data: FileName = Field(description="The log, with a row for each gift.")

@@ -2,16 +2,17 @@
 
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from neuroevo.config.experiment import Experiment
 from neuroevo.data.writing import write_csv
 from neuroevo.files import replacing
 from neuroevo.parallel.workers import local_cores
-from neuroevo.runs.folder import Folder
 from neuroevo.tasks.findings import Findings
 from neuroevo.tasks.table.model import Model
 from neuroevo.tasks.table.problem import fingerprint
+from neuroevo.tasks.targeting.description import MAILING_LIST
 from neuroevo.tasks.targeting.gifts import GiftLog
 from neuroevo.tasks.targeting.hindsight import hindsight
 from neuroevo.tasks.targeting.model import Targeter
@@ -58,8 +59,8 @@ class TargetingTask:
         letters = self._mailing_list(model)["mail"]
         return assess_campaign(model, self.problem, self.train, self.test, letters, local_cores(where))
 
-    def deliver(self, model: Targeter, findings: Findings, folder: Folder) -> Targeter:
-        with replacing(folder.mailing_list) as file:
+    def deliver(self, model: Targeter, findings: Findings, folder: Path) -> Targeter:
+        with replacing(folder / MAILING_LIST) as file:
             write_csv(self._mailing_list(model), file)
         return model
 

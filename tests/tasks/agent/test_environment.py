@@ -9,8 +9,9 @@ from PIL import Image
 from neuroevo import InputError, load, run
 from neuroevo.parallel.isolated import Isolated
 from neuroevo.runs.folder import Folder
-from neuroevo.runs.replay import replay
+from neuroevo.runs.identity import experiment_in
 from neuroevo.tasks.agent.environment import Environment
+from neuroevo.tasks.agent.replay import replay
 from neuroevo.tasks.agent.settings import ControlSettings
 
 BOX = spaces.Box(np.array([[-2, 0.1]], np.float32), np.array([[3, 0.7]], np.float32))
@@ -100,7 +101,7 @@ def test_odd_metadata_and_pictures_are_replayed(metadata, picture, milliseconds,
     task = {"kind": "control", "env": "Drawn-v0", "noisy": False}
     run({"task": task, "budget": {"evaluations": 2}, "workers": 1}, tmp_path)
     gif = tmp_path / "replay.gif"
-    assert replay(Folder(tmp_path), "best", 2, 0, gif).mean == 1
+    assert replay(load(tmp_path), experiment_in(Folder(tmp_path)), 2, 0, gif).mean == 1
     assert gif.exists() == bool(milliseconds) and "failed" not in caplog.text
     if milliseconds:
         with Image.open(gif) as film:

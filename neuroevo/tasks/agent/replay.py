@@ -8,17 +8,14 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from neuroevo.config.experiment import Experiment
 from neuroevo.errors import InputError
 from neuroevo.evolution.agents.jobs import REPLAY
 from neuroevo.files import replacing
 from neuroevo.parallel.workers import workers_for
-from neuroevo.runs.folder import Folder
-from neuroevo.runs.identity import experiment_in
 from neuroevo.tasks.agent.assessment import Returns
 from neuroevo.tasks.agent.model import Policy
 from neuroevo.tasks.agent.task import prepare
-from neuroevo.tasks.model_file import load
-from neuroevo.tasks.selection import Selection
 
 log = logging.getLogger(__name__)
 
@@ -27,11 +24,10 @@ _FPS_RANGE = 0.1, 1000
 """A simulator may state the rate of its steps. Beyond these, a GIF cannot time its frames, or all would be skipped."""
 
 
-def replay(folder: Folder, selection: Selection, episodes: int, seed: int, gif: Path) -> Returns:
+def replay(policy: object, experiment: Experiment, episodes: int, seed: int, gif: Path) -> Returns:
     """Play episodes that neither the search nor its report saw, and write the first of them to `gif`."""
-    if not isinstance(policy := load(folder.path), Policy):
-        raise InputError(f"{folder.path} holds no agent. To use its model, run `neuroevo predict`.")
-    policy, experiment = policy.select(selection), experiment_in(folder)
+    if not isinstance(policy, Policy):
+        raise InputError("This run holds no agent. To use its model, run `neuroevo predict`.")
     task = prepare(experiment)
     with workers_for(task.problem, 1) as workers:
         returns = Returns.of(policy.networks[policy.row], workers, episodes, (REPLAY, seed))
