@@ -13,6 +13,7 @@ from neuroevo.tasks.kinds import DEFAULT_KIND, TASKS
 
 Baseline = Literal["Perceptron", "Adaline", "BackpropNetwork", "FuzzyARTMAP"]
 
+MAX_GRID = 100
 SETTINGS_OF = {name: kind.settings for name, kind in TASKS.items()}
 
 if TYPE_CHECKING:
@@ -33,19 +34,19 @@ def _of_its_kind(task: Any, _: Callable[[Any], Any]) -> TaskSettings:
     return SETTINGS_OF[kind].model_validate(task)
 
 
+def _dotted(changes: Any) -> Any:
+    """Give settings dotted keys, however they were nested."""
+    if not isinstance(changes := plain(changes or {}), dict):
+        return changes
+    nested = {name: inner for name, inner in changes.items() if isinstance(inner, dict) and "." not in str(name)}
+    flat = {name: inner for name, inner in changes.items() if name not in nested}
+    return flat | {f"{name}.{key}": item for name, inner in nested.items() for key, item in inner.items()}
+
+
 def _variants(value: Any) -> Any:
-    """Give each variant's settings dotted keys, however they were nested."""
-
-    def dotted(changes: Any) -> Any:
-        if not isinstance(changes := plain(changes or {}), dict):
-            return changes
-        nested = {name: inner for name, inner in changes.items() if isinstance(inner, dict) and "." not in str(name)}
-        flat = {name: inner for name, inner in changes.items() if name not in nested}
-        return flat | {f"{name}.{key}": item for name, inner in nested.items() for key, item in inner.items()}
-
     if not isinstance(value := value or {}, Mapping):
         return value
-    variants = {as_name(name): dotted(changes) for name, changes in value.items()}
+    variants = {as_name(name): _dotted(changes) for name, changes in value.items()}
     if len({str(name).casefold() for name in variants}) < len(value):
         raise ValueError("each name is a folder's, and some systems ignore case")
     return variants
@@ -95,7 +96,14 @@ class Experiment(Execution):
         description="Variants to run and compare, each a name with the settings that it changes. "
         "The others are compared with the first.",
     )
+    grid: Annotated[
+        dict[str, Any], must_be("settings, each with the values to try, such as {search.population: [24, 96]}", _dotted)
+    ] = Field(
+        default={},
+        description="Settings, each with a list of values. Every combination is a variant to compare, with every "
+        f"entry of `compare` if there are any: at most {MAX_GRID} in all.",
+    )
 
     @property
     def is_comparison(self) -> bool:
-        return bool(self.seeds or self.compare)
+        return bool(self.seeds or self.compare or self.grid)

@@ -3,26 +3,27 @@
 import io
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
+from operator import eq
 from pathlib import Path
 from typing import Any
 
 from pydantic import create_model
-from ruamel.yaml import YAML, events, nodes
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.reader import ReaderError
+from ruamel.yaml import YAML
 
+from neuroevo.config.document import MAX_DEPTH, Document
 from neuroevo.config.experiment import Experiment
 from neuroevo.config.validation import Key, Section, validated
-from neuroevo.config.values import Settings, Spelled, TaskSettings
+from neuroevo.config.values import Settings, TaskSettings
+from neuroevo.config.variants import Change, variants_of
 from neuroevo.data.decoding import decode
 from neuroevo.errors import InputError, did_you_mean
 
 _MAX_BYTES = 500_000
-_MAX_VALUES = 10_000
-_MAX_DEPTH = 16
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def read_experiment(path: str | os.PathLike[str], overrides: Sequence[str] = ())
     Paths in the file start from its folder, and paths in overrides from the working folder. The result's are absolute.
     """
     path = Path(path)
-    document = _Document(_read_text(path), str(path))
+    document = Document(_read_text(path), str(path))
     if (data := document.read()) is None:
         raise InputError(f"{path}: the file is empty. It needs at least 'task: {{data: FILE, target: COLUMN}}'.")
     origins = {key: _Origin(document.where(line), path.parent) for key, line in document.lines.items()}
@@ -69,7 +70,8 @@ def prediction_options(settings: type[TaskSettings], overrides: Sequence[str]) -
 
 def combinations(experiment: Experiment) -> dict[tuple[str, int], Experiment]:
     """Return the single run of each variant and seed, seed by seed."""
-    variants = {name: _variant(experiment, name, {(): _Origin("experiment")}) for name in experiment.compare or ["run"]}
+    where = partial(_where, origins={(): _Origin("experiment")})
+    variants = {name: _variant(experiment, changes, where) for name, changes in variants_of(experiment, where).items()}
     seeds = experiment.seeds or (experiment.seed,)
     return {(name, seed): run.model_copy(update={"seed": seed}) for seed in seeds for name, run in variants.items()}
 
@@ -120,33 +122,60 @@ def _overridden(data: Any, origins: _Origins, overrides: Sequence[str]) -> tuple
 def _assemble(data: Any, origins: _Origins, overrides: Sequence[str]) -> Experiment:
     data, origins = _overridden(data, origins, overrides)
     experiment = validated(Experiment, data, lambda key: _origin_of(key, origins).where)
-    for name in experiment.compare:
-        _variant(experiment, name, origins)
-    return _with_absolute_paths(experiment, (), origins)
+    return _with_absolute_paths(_with_checked_variants(experiment, origins), (), origins)
 
 
-def _variant(experiment: Experiment, name: str, origins: _Origins) -> Experiment:
-    def where(key: Key) -> str:
-        dotted = ("compare", name, ".".join(key))
-        return f"{(origins.get(dotted) or _origin_of(('compare', name, *key), origins)).where}, variant {name!r}"
+def _with_checked_variants(experiment: Experiment, origins: _Origins) -> Experiment:
+    """Refuse a variant that is no valid experiment, and make absolute the paths that variants give."""
+    where, (compare, grid) = partial(_where, origins=origins), deepcopy((experiment.compare, experiment.grid))
+    for changes in variants_of(experiment, where).values():
+        variant = _variant(experiment, changes, where)
+        for change in changes:
+            path: Any = variant
+            for name in change.key:
+                path = getattr(path, name, None)
+            if isinstance(path, Path):
+                path = _from_origin(path, _origin_of_change(change, origins))
+                if change.variant is None:
+                    grid[change.name] = tuple(path if value == change.value else value for value in grid[change.name])
+                else:
+                    compare[change.variant][change.name] = path
+    return experiment.model_copy(update={"compare": compare, "grid": grid})
+
+
+def _variant(experiment: Experiment, changes: Sequence[Change], where: Callable[[Change], str]) -> Experiment:
+    def where_changed(key: Key) -> str:
+        """Name the change that is nearest to the key at fault."""
+        return where(max(changes, key=lambda change: sum(map(eq, change.key, key))))
 
     shared = ("task", "task.kind", *(f"task.{key}" for key in experiment.task.decide_the_test))
-    data: dict[str, Any] = dict(experiment) | {"seeds": (), "compare": {}}
-    for dotted, value in experiment.compare.get(name, {}).items():
-        key = tuple(dotted.split("."))
-        if dotted in shared or (key[0] in data and key[0] not in ("search", "budget", "task")):
-            raise InputError(f"{where(key)}: {dotted!r} must be the same for all variants. Set it outside `compare`.")
-        data = _with_value(data, key, value)[0]
-    return validated(Experiment, data, where)
+    data: dict[str, Any] = dict(experiment) | {"seeds": (), "compare": {}, "grid": {}}
+    for change in changes:
+        if change.name in shared or (change.key[0] in data and change.key[0] not in ("search", "budget", "task")):
+            mend = "List them under `seeds`" if change.name == "seed" else f"Set it outside `{change.section[0]}`"
+            raise InputError(f"{where(change)}: {change.name!r} must be the same for all variants. {mend}.")
+        data = _with_value(data, change.key, change.value)[0]
+    return validated(Experiment, data, where_changed)
+
+
+def _where(change: Change, origins: _Origins) -> str:
+    within = "in `grid`" if change.variant is None else f"variant {change.variant!r}"
+    return f"{_origin_of_change(change, origins).where}, {within}"
+
+
+def _origin_of_change(change: Change, origins: _Origins) -> _Origin:
+    """A key may be written nested or dotted."""
+    nested, dotted = (*change.section, *change.key), (*change.section, change.name)
+    return origins.get(nested) or origins.get(dotted) or _origin_of(nested, origins)
 
 
 def _parse_override(override: str, where: str) -> tuple[Key, Any]:
     name, equals, text = (part.strip() for part in override.partition("="))
     key = tuple(name.split("."))
-    if not equals or not all(key) or len(key) > _MAX_DEPTH:
+    if not equals or not all(key) or len(key) > MAX_DEPTH:
         raise InputError(f"{where}: expected KEY=VALUE, such as budget.time=2h.")
     try:
-        return key, _Document(text, where, numbered=False).read()
+        return key, Document(text, where, numbered=False).read()
     except InputError:
         if text.startswith(("[", "{", "'", '"')):
             raise
@@ -173,10 +202,14 @@ def _with_absolute_paths(section: Section, key: Key, origins: _Origins) -> Secti
         if isinstance(value, Settings):
             changes[name] = _with_absolute_paths(value, (*key, name), origins)
         elif isinstance(value, Path):
-            with suppress(RuntimeError):  # `~name` need not be a user's home
-                value = value.expanduser()
-            changes[name] = _absolute(_origin_of((*key, name), origins).folder / value)
+            changes[name] = _from_origin(value, _origin_of((*key, name), origins))
     return section.model_copy(update=changes)
+
+
+def _from_origin(path: Path, origin: _Origin) -> Path:
+    with suppress(RuntimeError):  # `~name` need not be a user's home
+        path = path.expanduser()
+    return _absolute(origin.folder / path)
 
 
 def _absolute(path: Path) -> Path:
@@ -190,101 +223,3 @@ def _relative(path: Path, folder: Path) -> str:
     except ValueError:  # on another drive
         return path.as_posix()
     return f"./{name}" if re.match(r"~|\.?\d", name) else name  # neither a home folder nor a share
-
-
-class _Document:
-    """A YAML text, read within limits and with a note of the line that each key is on."""
-
-    def __init__(self, text: str, source: str, numbered: bool = True) -> None:
-        self.lines: dict[Key, int] = {}
-        self._text, self._source, self._numbered = text, source, numbered
-        self._yaml = YAML(typ="safe", pure=True)
-        self._yaml.composer.warn_double_anchors = False
-        self._values = 0
-
-    def where(self, line: int) -> str:
-        """Name the line with this index."""
-        return f"{self._source}, line {line + 1}" if self._numbered else self._source
-
-    def read(self) -> Any:
-        """Return the content as dicts, lists, text, `Spelled` values and None."""
-        try:
-            self._check_size()
-            root = self._yaml.compose(self._text)
-        except InputError:
-            raise
-        except MarkedYAMLError as error:
-            raise self._syntax_error(error) from None
-        except ReaderError as error:
-            line = self._text.count("\n", 0, error.position)
-            raise self._error(line, f"the character {chr(error.character)!r} is not allowed in YAML.") from None
-        except (YAMLError, ValueError, OverflowError, AssertionError):  # as for a bad escape or `%YAML` version
-            raise InputError(f"{self._source}: this is not valid YAML.") from None
-        return None if root is None else self._value(root, (), 0)
-
-    def _check_size(self) -> None:
-        """Refuse what is too large or too deep as soon as the parser gets there, before anything is built."""
-        depth = count = 0
-        for event in YAML(typ="safe", pure=True).parse(self._text):
-            depth += isinstance(event, events.CollectionStartEvent) - isinstance(event, events.CollectionEndEvent)
-            count += isinstance(event, events.NodeEvent)
-            self._check_limits(event.start_mark.line, depth, count)
-
-    def _check_limits(self, line: int, depth: int, count: int) -> None:
-        if depth > _MAX_DEPTH:
-            raise self._error(line, f"values are nested more than {_MAX_DEPTH} deep.")
-        if count > _MAX_VALUES:
-            raise self._error(line, f"there are more than {_MAX_VALUES:,} values, counting those that aliases repeat.")
-
-    def _value(self, node: nodes.Node, key: Key, depth: int) -> Any:
-        self._values += 1
-        self._check_limits(node.start_mark.line, depth, self._values)  # again, because aliases unfold only here
-        match node, str(node.tag).removeprefix("tag:yaml.org,2002:"):
-            case nodes.MappingNode(), "map":
-                return self._mapping(node, key, depth)
-            case nodes.SequenceNode(), "seq":
-                return [self._value(item, key, depth + 1) for item in node.value]
-            case nodes.ScalarNode(), "str" | "timestamp" | "value" | "merge":
-                return str(node.value)
-            case nodes.ScalarNode(), "null":
-                return None
-            case nodes.ScalarNode(), "int" | "float" | "bool":
-                if len(node.value) < 100:
-                    with suppress(ValueError, LookupError):
-                        return Spelled(self._yaml.constructor.construct_object(node), node.value)
-                return str(node.value)
-        raise self._error(node.start_mark.line, "YAML tags are not supported. Put text that starts with ! in quotes.")
-
-    def _mapping(self, node: nodes.Node, section: Key, depth: int) -> dict[Any, Any]:
-        entries: dict[Any, Any] = {}
-        lines: dict[Any, int] = {}
-        for name_node, value_node in node.value:
-            line = name_node.start_mark.line
-            if not isinstance(name_node, nodes.ScalarNode):
-                raise self._error(line, "a key must be a name, not a list or a mapping.")
-            name = self._value(name_node, section, depth + 1)
-            name = name.value if isinstance(name, Spelled) else name
-            key = (*section, str(name))
-            if name in entries:
-                raise self._error(line, f"{'.'.join(key)!r} is already set on line {lines[name] + 1}. Keep one.")
-            lines[name] = self.lines[key] = line
-            entries[name] = self._value(value_node, key, depth + 1)
-        return entries
-
-    def _syntax_error(self, error: MarkedYAMLError) -> InputError:
-        line = (error.problem_mark or error.context_mark).line
-        context = error.context or ""
-        if error.context_mark and re.search("flow (sequence|mapping)|quoted scalar|simple key", context):
-            line = error.context_mark.line  # where the bracket or quote was opened, not where its end was missed
-        text = "".join(self._text.splitlines()[line : line + 1])
-        if "\t" in text:
-            return self._error(line, "YAML does not allow a tab here. Use spaces.")
-        if "double-quoted" in context and "\\" in text:
-            advice = "Put text with backslashes in single quotes."
-        else:
-            advice = "Check the indentation, colons, brackets and quotes."
-        problem = " ".join(f"{context}, {error.problem}".removeprefix(", ").split())
-        return self._error(line, f"this is not valid YAML ({problem}). {advice}")
-
-    def _error(self, line: int, what: str) -> InputError:
-        return InputError(f"{self.where(line)}: {what}")

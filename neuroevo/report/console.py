@@ -148,7 +148,7 @@ def _table(title: str, *headers: str) -> Table:
         collapse_padding=True,
     )
     for header in headers:
-        table.add_column(header, justify="left" if header in ("", "model") else "right")
+        table.add_column(header, justify="left" if header in ("", "model") else "right", overflow="fold")
     return table
 
 

@@ -31,7 +31,7 @@ def report_comparison(folder: Folder, summaries: Summaries) -> tuple[pd.DataFram
         "measure": measure,
         "search_metric": first["metric"],
         "comparison": json.loads(table.reset_index().to_json(orient="records", double_precision=15)),
-        "verdicts": [*verdicts(table, metric), *_scope(first, seeds=len(runs) // len(table))],
+        "verdicts": [*verdicts(table, metric), *_leader(table, measure), *_scope(first, seeds=len(runs) // len(table))],
         "results": runs.to_dict("records"),
     }
     write_text(folder.comparison, table.to_csv(lineterminator="\n"))
@@ -67,6 +67,14 @@ def verdicts(table: pd.DataFrame, metric: str) -> Iterator[str]:
         else:
             seeds = f"as far as {row.seeds:.0f} seeds can tell"
             yield f"{name} is no better than {first} and no worse, {seeds}: {by} ({interval})."
+
+
+def _leader(table: pd.DataFrame, measure: str) -> list[str]:
+    """Among several variants, the verdicts against the first do not show which did best."""
+    if len(table) < 3:
+        return []
+    best = table[measure].idxmin() if measure == "loss" else table[measure].idxmax()
+    return [f"Of the {len(table)} variants, {best} has the best mean. The best of many owes some of its lead to luck."]
 
 
 def _scope(summary: dict[str, Any], seeds: int) -> list[str]:
