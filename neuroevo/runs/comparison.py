@@ -22,13 +22,17 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """A comparison that has ended."""
+    """A comparison that has ended.
+
+    Attributes:
+        folder: Its folder, which holds each run's under `runs`.
+        table: For each variant, the mean score and the mean paired difference from the first, with 95% intervals.
+        summary: What `summary.json` holds. Its `verdicts` say what the table means.
+    """
 
     folder: Path
     table: pd.DataFrame
-    """For each variant, the mean loss and the mean paired difference from the first variant, with 95% intervals."""
     summary: dict[str, Any]
-    """What `summary.json` holds. Its `verdicts` say what the table means."""
 
 
 def compare(experiment: Experiment, folder: Folder, client: Any, watch: Watcher) -> Comparison:

@@ -19,7 +19,12 @@ _NEARBY = ("*/experiment.yaml", "results/*/experiment.yaml")
 
 
 def save(model: "Saved", path: str | os.PathLike[str]) -> None:
-    """Write a model to a file, whole or not at all. Of a run's own files, it may replace only the model."""
+    """Write a model to a file, whole or not at all.
+
+    Args:
+        model: What `load` returns, the `model` of a result, or an estimator's `model_`. Its selection is kept.
+        path: The file, such as `model.npz`. Of a run's own files, it may replace only the model.
+    """
     from neuroevo.tasks import model_file as file
 
     out = Path(path)
@@ -29,7 +34,13 @@ def save(model: "Saved", path: str | os.PathLike[str]) -> None:
 
 
 def export(model: Any, format: str, path: str | os.PathLike[str]) -> None:
-    """Write what is selected of a model or fitted estimator, once the result has been checked against it."""
+    """Write a model as a file that runs without neuroevo, once that file has been checked against the model.
+
+    Args:
+        model: A model or a fitted estimator. What is selected of it is written.
+        format: `"onnx"`, `"python"` or `"c"`.
+        path: The file to write.
+    """
     from neuroevo.exporters import export
 
     _require_apart(Path(path), str(path))

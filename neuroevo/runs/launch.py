@@ -24,11 +24,17 @@ def run(
     client: Any = None,
     watch: Watcher | None = None,
 ) -> Run | Comparison:
-    """Run an experiment, given as a YAML file or a mapping, into the folder `out`.
+    """Run an experiment into a folder. If that holds the same experiment, the run goes on from where it stopped.
 
-    `overrides` are `KEY=VALUE` strings. If `out` holds the same experiment, the run goes on from where it stopped.
-    A Dask `client` takes the place of the experiment's workers. `watch` is called with the progress, up to ten times a
-    second. An experiment with `seeds` or `compare` returns a `Comparison`.
+    Args:
+        experiment: A YAML file, or a mapping with the same keys, which `docs/settings.md` lists.
+        out: The run folder; by default, a new one in `results`.
+        overrides: `KEY=VALUE` strings, such as `"budget.time=2h"`.
+        client: A `distributed.Client`, whose workers take the place of the experiment's.
+        watch: Called with the progress, a dict, up to ten times a second.
+
+    Returns:
+        A `Run`, or a `Comparison` if the experiment has `seeds`, `compare` or `grid`.
     """
     if isinstance(experiment, Mapping):
         settings = build_experiment(dict(experiment), overrides)
@@ -41,7 +47,17 @@ def run(
 def resume(
     folder: Location, overrides: Sequence[str] = (), *, client: Any = None, watch: Watcher | None = None
 ) -> Run | Comparison:
-    """Go on with the run in `folder`. `overrides` may change its budget or workers, or say where the data is now."""
+    """Go on with a run, from where it stopped or with a larger budget.
+
+    Args:
+        folder: The folder of a run or a comparison.
+        overrides: `KEY=VALUE` strings, which may change the budget or the workers, or say where the data is now.
+        client: A `distributed.Client`, whose workers take the place of the experiment's.
+        watch: Called with the progress, a dict, up to ten times a second.
+
+    Returns:
+        A `Run`, or a `Comparison` if the experiment has `seeds`, `compare` or `grid`.
+    """
     found = Folder.of_run(Path(folder))
     return _launch(experiment_in(found, overrides), found, client, watch)
 

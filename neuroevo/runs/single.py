@@ -31,14 +31,19 @@ _LIBRARIES = ("neuroevo", "numpy", "numba", "scipy", "deap", "pandas", "scikit-l
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """A run that has ended."""
+    """A run that has ended.
+
+    Attributes:
+        folder: The run folder.
+        model: The model, as `load` returns it.
+        front: The best network of each size, with its scores.
+        summary: What `summary.json` holds, such as the `scores` and the `answer`.
+    """
 
     folder: Path
     model: Any
-    """As `load` returns it."""
     front: pd.DataFrame
     summary: dict[str, Any]
-    """What `summary.json` holds."""
 
 
 def search_into(experiment: Experiment, folder: Folder, client: Any, watch: Watcher, *, introduce: bool = True) -> Run:

@@ -54,7 +54,14 @@ def save(model: Saved, path: str | os.PathLike[str]) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Return the model in a file or a run folder. Loading runs no code from the file."""
+    """Read a model. Loading runs no code from the file.
+
+    Args:
+        path: A run folder, or a file that `save` wrote.
+
+    Returns:
+        The model of that kind of task. Each has `front` and `select`; `help` on it shows the rest.
+    """
     path = Path(path)
     if path.is_dir() and not (path / MODEL_FILE).exists():
         raise InputError(

@@ -30,6 +30,8 @@ class ScoredAgent:
 
 @dataclass(frozen=True, eq=False)
 class Policy:
+    """The fittest agent of each size. The selected one is `network`."""
+
     networks: tuple[ScoredAgent, ...]
     """The front, from small to large."""
     spaces: Spaces | None = None
@@ -37,7 +39,11 @@ class Policy:
     selected: Selection = "best"
 
     def select(self, selection: Selection) -> Policy:
-        """Return the model that acts with `"best"`, `"compact"` or a row of the front."""
+        """Return the model that acts with another network.
+
+        Args:
+            selection: `"best"`, `"compact"` or a row of `front`.
+        """
         policy = replace(self, selected=selection)
         policy.row  # noqa: B018 - refuses a selection that does not exist
         return policy
@@ -60,12 +66,14 @@ class Policy:
 
     @property
     def row(self) -> int:
+        """The selected row of the front."""
         best = self.networks[-1]
         near = [scored.fitness >= best.fitness - best.standard_error for scored in self.networks]
         return selected_row(self.selected, near) or 0
 
     @property
     def size(self) -> int:
+        """The number of fitted weights in the selected network."""
         return self.network.size
 
     @cached_property
@@ -93,7 +101,11 @@ class Policy:
         return self
 
     def act(self, observation: Any) -> Any:
-        """Return the action for an observation of the environment."""
+        """Return the action to take in the environment that the model was evolved for.
+
+        Args:
+            observation: What the environment's `reset` or `step` returned.
+        """
         if self.spaces is None:
             raise InputError("This model knows no environment. Call `model.network(x)`, as its fitness function does.")
         return self.spaces.action(self.network(self.spaces.flatten(observation)))

@@ -34,10 +34,12 @@ class Forecaster(Wrapper):
 
     @property
     def horizon(self) -> int:
+        """The number of steps that a forecast has."""
         return self.errors.shape[1]
 
     @property
     def front(self) -> pd.DataFrame:
+        """One row for each network, from small to large, with the lags that it reads."""
         names = self.core.encoder.names
         read = ([names[feature] for feature in network.genome.inputs] for network in self.core.networks)
         return self.core.front.assign(lags=[" ".join(n[4:] for n in of if re.fullmatch(r"lag \d+", n)) for of in read])
@@ -84,10 +86,20 @@ class Forecaster(Wrapper):
         return pd.DataFrame({"time": times, "prediction": prediction, "lower": lower, "upper": upper})
 
     def predict(self, table: Any) -> pd.DataFrame:
-        """Forecast from the end of a table that has the columns of training."""
+        """Return `time`, `prediction`, `lower` and `upper` for the steps after the end of a series.
+
+        Args:
+            table: A pandas, polars or Arrow table with the columns of training.
+        """
         return self.forecast(Series.of(as_frame(table), self.columns, "The table", self.calendar))
 
     def predict_file(self, path: Path, **reading: Any) -> pd.DataFrame:
+        """Like `predict`, for the series in a file.
+
+        Args:
+            path: A file with the columns of training.
+            **reading: `decimal`, `date_order` and `merge_levels` change how it is read.
+        """
         numeric = self.columns if self.calendar.unit == "number" else self.columns[1:]
         reading = self.core.reading | reading
         table = read_table(Path(path), expect=self.columns, numeric=numeric, extras=False, local_days=True, **reading)

@@ -89,7 +89,11 @@ class Model:
     """What the training rows were like."""
 
     def select(self, selection: Selection) -> Model:
-        """Return the model that predicts with `"ensemble"`, `"best"`, `"compact"` or a row of the front."""
+        """Return the model that predicts with other networks.
+
+        Args:
+            selection: `"ensemble"`, `"best"`, `"compact"` or a row of `front`.
+        """
         model = replace(self, selected=selection)
         model.row  # noqa: B018 - refuses a selection that does not exist
         return model
@@ -133,11 +137,19 @@ class Model:
         return np.unique(np.concatenate([genome.inputs for genome, _ in self.parts]))
 
     def predict(self, table: Any) -> np.ndarray:
-        """Return the class of least expected cost, or the expected amount for each row."""
+        """Return the class of least expected cost, or the expected amount, for each row.
+
+        Args:
+            table: A pandas, polars or Arrow table with the `columns` that the model reads.
+        """
         return np.concatenate(list(map(self.decide, self.estimates(self.encode(self.read(table))))))
 
     def predict_proba(self, table: Any) -> np.ndarray:
-        """Return the probability of each of `target.classes` for each row."""
+        """Return the probability of each of `target.classes` for each row.
+
+        Args:
+            table: A pandas, polars or Arrow table with the `columns` that the model reads.
+        """
         if self.target.problem == "regression":
             raise InputError("This model predicts an amount, so it has no probabilities. Use `predict`.")
         return self.estimate(self.encode(self.read(table)))

@@ -108,7 +108,16 @@ class Targeter(Wrapper):
         end: date | None = None,
         **options: Any,
     ) -> pd.DataFrame:
-        """Return the mailing list for the window after a log's end. `options` change the campaign or the reading."""
+        """Return the mailing list for the window after a log's end.
+
+        Args:
+            path: The whole log of gifts.
+            mailings: The log of letters, if the model was trained with one.
+            attributes: The table of supporters, if the model was trained with one.
+            end: The log's last whole day; by default, that of its last gift.
+            **options: `cost`, `margin`, `control` and `max_letters` change the campaign. `repeats`, `decimal`,
+                `date_order` and `merge_levels` change how the files are read.
+        """
         files = {"mailings": mailings, "attributes": attributes}
         for name in self.needs:
             if files[name] is None:
