@@ -1,17 +1,21 @@
-"""Plots. Each takes a run folder or a fitted estimator and perhaps an `Axes`, and returns the `Axes`."""
+"""Plots. Each takes a source and perhaps an `Axes`, and returns the `Axes`.
+
+A source is a run folder, what `run` or `evolve` returned, or a fitted estimator. The plots of the search also take a
+list of them, or a dict by name, and overlay them.
+"""
 
 from neuroevo.classic.plots import plot_component, plot_u_matrix
+from neuroevo.report.ancestry_plot import plot_ancestry
+from neuroevo.report.comparison_plots import plot_comparison, plot_seeds
 from neuroevo.report.network_plot import plot_network
 from neuroevo.report.results import Results
 from neuroevo.report.search_plots import (
-    plot_comparison,
     plot_course,
     plot_diversity,
     plot_front,
     plot_layers,
     plot_operators,
     plot_overtraining,
-    plot_seeds,
     plot_size,
 )
 from neuroevo.report.style import Plot, save_plot
@@ -22,6 +26,7 @@ _OF_THE_TASKS = {name: plot for module in _MODULES for name, plot in module.item
 
 __all__ = [
     "Results",
+    "plot_ancestry",
     "plot_comparison",
     "plot_component",
     "plot_course",

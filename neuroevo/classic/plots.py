@@ -10,12 +10,23 @@ from neuroevo.report.style import drawing, label, name
 
 
 def plot_u_matrix(som: Any, ax: Axes | None = None) -> Axes:
-    """Each unit's mean distance from its neighbours. Ridges part the clusters."""
+    """Each unit's mean distance from its neighbours. Ridges part the clusters.
+
+    Args:
+        som: A fitted `KohonenMap`.
+        ax: The axes to draw on; by default, new ones.
+    """
     return _cells(som.u_matrix(), ax, "U-matrix")
 
 
 def plot_component(som: Any, feature: int | str = 0, ax: Axes | None = None) -> Axes:
-    """One feature's weight across the map."""
+    """One feature's weight across the map.
+
+    Args:
+        som: A fitted `KohonenMap`.
+        feature: The feature's name or position.
+        ax: The axes to draw on; by default, new ones.
+    """
     names = [str(text) for text in getattr(som, "feature_names_in_", range(som.n_features_in_))]
     if str(feature) not in names and feature not in range(len(names)):
         raise InputError(f"The map has no feature {feature!r}. {did_you_mean(str(feature), names)}")

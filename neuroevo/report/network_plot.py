@@ -20,6 +20,9 @@ def plot_network(results: Results, ax: Axes, select: Selection = "compact") -> N
     """One network of the front. Blue connections are positive and orange ones negative, and width is strength.
 
     Skip connections bow and recurrent ones are dotted. A network too large for that is drawn as its layers.
+
+    Args:
+        select: `"best"`, `"compact"` or a row of the front.
     """
     wiring = wiring_of(results.core.select(select), results.output)
     connections = sum(np.count_nonzero(weights) for weights in wiring.links.values())

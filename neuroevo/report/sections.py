@@ -5,6 +5,8 @@ from inspect import getdoc
 from typing import Any, NamedTuple
 
 from neuroevo.report import search_plots
+from neuroevo.report.ancestry_plot import has_ancestry, plot_ancestry
+from neuroevo.report.comparison_plots import plot_comparison, plot_seeds
 from neuroevo.report.results import Results
 from neuroevo.report.style import Plot
 
@@ -51,7 +53,8 @@ def charts_with_evidence(results: Results, by_evidence: Mapping[str, Sequence[Pl
 def contents(results: Results) -> tuple[dict[str, Sequence[Chart]], Sequence[tuple[str, str]]]:
     """Return the charts of each section, and the inputs that were dropped."""
     if results.parts:
-        return {"task": charts(search_plots.plot_seeds, search_plots.plot_comparison)}, ()
+        return {"task": charts(plot_seeds, plot_comparison)}, ()
     own: Sections = results.kind.module("plots").sections(results)
-    front, search = charts(search_plots.plot_front), [*charts(*_OF_EVERY_SEARCH), *own.search]
+    ancestry = charts(plot_ancestry) if has_ancestry(results) else []
+    front, search = charts(search_plots.plot_front), [*charts(*_OF_EVERY_SEARCH), *ancestry, *own.search]
     return {"front": front, "task": own.task, "inputs": own.inputs, "search": search}, own.dropped

@@ -1,4 +1,7 @@
+import inspect
 import io
+import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -6,9 +9,12 @@ import pytest
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
+import neuroevo
 from neuroevo import InputError, NeuroEvoRegressor, evolve, plots, run, save
 from neuroevo.classic import KohonenMap
+from neuroevo.report.sections import contents
 from neuroevo.report.style import lay_out
+from neuroevo.runs.folder import Folder
 from neuroevo.tasks.table.influence import explain
 
 
@@ -122,3 +128,93 @@ def test_plots_take_the_result_of_evolve(evolved):
     assert plots.plot_returns(evolved).lines[0].get_xdata()[0] == pytest.approx(evolved.fitness)
     for plot in (plots.plot_course, plots.plot_network, plots.plot_size, plots.plot_diversity, plots.plot_operators):
         assert plot(evolved).has_data()
+
+
+OVERLAYS = [plots.plot_front, plots.plot_course, plots.plot_size, plots.plot_layers, plots.plot_diversity]
+
+
+def names_in(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+@pytest.mark.parametrize("plot", [*OVERLAYS, plots.plot_overtraining])
+def test_an_overlay_has_a_line_for_each_run(plot, project, fitted):
+    folder = project / "tests/fixtures/format1/regression/run"
+    ax = plot({"_mine $x$": fitted[0], "stored": folder})
+    assert names_in(ax) == [r"_mine \$x\$", "stored"] and len(ax.lines) == 2
+    for line, source in zip(ax.lines, (fitted[0], folder), strict=True):
+        alone = [list(other.get_ydata()) for other in plot(source).lines]
+        expected = [list(np.subtract(*alone))] if plot is plots.plot_overtraining else alone
+        assert list(line.get_ydata()) in expected
+
+
+def test_runs_in_a_list_are_named_by_folder_or_place(project, evolved):
+    parts = sorted(project.glob("tests/fixtures/format1/comparison/run/runs/*"))
+    assert names_in(plots.plot_operators(parts)) == [part.name for part in parts]
+    assert names_in(plots.plot_course([evolved, evolved])) == ["run 1", "run 2"]
+
+
+def test_an_overlay_that_has_no_meaning_is_refused(project, fitted, evolved):
+    stored = project / "tests/fixtures/format1"
+    for plot, source, message in [
+        (plots.plot_course, {"a": fitted[0], "b": evolved}, "'a' measures RMSE and 'b' fitness"),
+        (plots.plot_front, [fitted[0], stored / "forecast/run"], r"\(validation\).*\(backtest\), which share no axis"),
+        (plots.plot_network, [evolved, evolved], "plot_network shows one run"),
+        (plots.plot_front, [], "from 1 to 12 runs, not 0"),
+        (plots.plot_front, [evolved, 3], "not int"),
+        (plots.plot_front, stored / "comparison/run", "takes no comparison"),
+        (plots.plot_seeds, evolved, "takes one comparison"),
+        (plots.plot_overtraining, evolved, "an agent has none"),
+        (plots.plot_ancestry, stored / "regression/run", "no ancestry"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            plot(source)
+
+
+def descended(source, parents):
+    """Return results whose best network is the last of `parents`, and whose ids show as their generations."""
+    rows = [(id, id, of, f"by_{id}+tune", 0.5, 10) for id, of in parents.items()]
+    ancestry = pd.DataFrame(rows, columns=["id", "generation", "parents", "operator", "loss", "size"])
+    results = plots.Results.of(source)
+    return replace(results, ancestry=ancestry, summary=results.summary | {"best_id": rows[-1][0]})
+
+
+def heights(ax):
+    boxes = (text for text in ax.texts if text.get_text().startswith("gen "))
+    return sorted((int(text.get_text()[4:].split(":")[0]), text.get_position()[1]) for text in boxes)
+
+
+def test_a_family_tree_shows_each_near_ancestor_once_above_its_children(fitted):
+    results = descended(fitted[0], {1: (), 2: (1,), 3: (2, 0), 4: (1,), 5: (3, 2)})
+    ax = plots.plot_ancestry(results)
+    assert heights(ax) == [(1, 3), (2, 2), (3, 1), (5, 0)]
+    assert {f"by {id} + tune" for id in (1, 2, 3, 5)} <= {text.get_text() for text in ax.texts}
+    assert "ancestry" in [chart.name for chart in contents(results)[0]["search"]]
+
+
+def test_a_run_folder_gives_its_ancestry(project, tmp_path):
+    folder = Folder(shutil.copytree(project / "tests/fixtures/format1/custom/run", tmp_path / "run"))
+    folder.write_summary(folder.read_summary() | {"best_id": 12})
+    folder.ancestry.write_text(
+        "id,generation,parents,operator,fitness,size\n3,0,,initial,-1,4\n7,1,3,grow,,6\n12,2,7 2,mate+prune,2,5\n"
+    )
+    assert heights(plots.plot_ancestry(folder.path)) == [(0, 2), (1, 1), (2, 0)]
+
+
+def test_a_long_or_wide_descent_is_cut(fitted):
+    line = descended(fitted[0], {id: (id - 1,) for id in range(900)})
+    assert heights(plots.plot_ancestry(line, depth=2)) == [(897, 2), (898, 1), (899, 0)]
+    bush = descended(fitted[0], {id: (2 * id, 2 * id + 1) for id in range(200, 0, -1)})
+    assert [id for id, _ in heights(plots.plot_ancestry(bush))] == list(range(1, 8))
+
+
+PUBLIC = [
+    *(getattr(plots, name) for name in plots.__all__ if name != "Results"),
+    plots.Results.of,
+    *(getattr(neuroevo, name) for name in ("run", "resume", "load", "save", "export")),
+]
+
+
+@pytest.mark.parametrize("function", PUBLIC, ids=lambda function: function.__name__)
+def test_help_describes_every_parameter(function):
+    assert [name for name in inspect.signature(function).parameters if f" {name}: " not in function.__doc__] == []

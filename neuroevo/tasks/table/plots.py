@@ -66,7 +66,11 @@ def plot_importance(results: Results, ax: Axes) -> None:
 
 @plot
 def plot_response(results: Results, ax: Axes, column: str | None = None) -> None:
-    """The mean prediction as one input varies, in its own units: by default, the input that matters most."""
+    """The mean prediction as one input varies, in its own units.
+
+    Args:
+        column: The input; by default, the one that matters most.
+    """
     curves = {entry["name"]: entry for entry in results.need("inputs") if "means" in entry}
     if (curve := curves.get(column or next(iter(curves), ""))) is None:
         raise InputError(f"There is no response curve for {column!r}. {did_you_mean(str(column), curves)}")
