@@ -132,7 +132,7 @@ def named_results(sources: Several, most: int) -> Runs:
 def _ancestry_in(folder: Folder) -> pd.DataFrame:
     if not folder.ancestry.exists():
         return pd.DataFrame()
-    table = pd.read_csv(folder.ancestry, converters={"parents": str, "operator": str})
+    table = pd.read_csv(folder.ancestry, dtype={"parents": str}).fillna({"parents": ""})
     return table.assign(parents=[tuple(map(int, ids.split())) for ids in table["parents"]])
 
 
