@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from networks import FUNCTIONS
 
 from neuroevo import InputError, NeuroEvoClassifier, NeuroEvoRegressor, export, run
 from neuroevo.errors import RunError
@@ -141,11 +142,8 @@ def test_the_formula_computes_the_prediction():
         max_parameters=14, search={"without": "curves"}, work_budget=0.3, n_jobs=1, random_state=0
     )
     model.fit(X, X["a"] * X["b"])
-    known = {"a": X["a"], "b": X["b"], "tanh": np.tanh, "relu": lambda z: z.clip(lower=0), "identity": lambda z: z}
-    known |= {
-        "soft": lambda z: z / np.sqrt(1 + (z / 4) ** 2),
-        "smooth_relu": lambda z: z * (1 + z / np.sqrt(2 + z * z)) / 2,
-    }
+    known = {"a": X["a"], "b": X["b"], **FUNCTIONS}
+    known["soft"] = lambda z: z / np.sqrt(1 + (z / 4) ** 2)
     exec(
         "\n".join(line for line in formula(model.model_, "y") if "(z)" not in line).replace("[", "").replace("]", ""),
         known,

@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from networks import FUNCTIONS, GRID, MATRIX, ROWS, genomes, reference
+from networks import GRID, MATRIX, ROWS, genomes, reference
 from scipy.special import log_softmax
 
-from neuroevo.network.activations import ACTIVATIONS, activate
 from neuroevo.network.loss import LOG_LOSS, SQUARED, Targets
 from neuroevo.network.training import Examples, Trainer, predict
 
@@ -25,15 +24,6 @@ def test_forward_pass_matches_numpy(genome):
 def test_a_prediction_does_not_depend_on_the_other_rows(genome):
     numbers = np.resize(NUMBERS[::-1], 150)
     assert np.array_equal(predict(genome, GRID, ROWS, numbers), predict(genome, GRID, ROWS)[numbers])
-
-
-@pytest.mark.parametrize("name", ACTIVATIONS)
-def test_activations_and_slopes_are_accurate_everywhere(name):
-    x = np.concatenate([np.linspace(-12, 12, 1000), [-1e4, -90, 90, 1e4]]).astype(np.float32)
-    values, slopes, exact, x64 = x.copy(), np.empty_like(x), FUNCTIONS[name], x.astype(float)
-    activate(list(ACTIVATIONS).index(name), values, slopes)
-    assert np.all(np.abs(values - exact(x64)) <= 1e-6 * np.maximum(np.abs(x), 1))
-    np.testing.assert_allclose(slopes, (exact(x64 + 1e-5) - exact(x64 - 1e-5)) / 2e-5, atol=1e-5)
 
 
 def loss(outputs, targets):
@@ -68,5 +58,6 @@ def test_gradient_matches_finite_differences(genome, classes):
 def test_kernels_are_right_on_a_processor_without_wide_vectors(tmp_path, project):
     environment = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-m", "not slow", __file__]
+    command.append(__file__.replace("kernels.py", "activations.py"))
     done = subprocess.run(command, env=environment, cwd=project, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
