@@ -14,6 +14,7 @@ FUNCTIONS = {
     "smooth_relu": lambda x: x * (1 + x / np.sqrt(2 + x * x)) / 2,
     "tanh": np.tanh,
     "logistic": lambda x: (1 + np.tanh(x / 2)) / 2,
+    "sin": np.sin,
 }
 
 

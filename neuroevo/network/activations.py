@@ -46,12 +46,25 @@ def _logistic(z: f32) -> tuple[f32, f32]:
     return value, value * (f32(1) - value)
 
 
+def _sin(z: f32) -> tuple[f32, f32]:
+    """By Taylor series for half of the angle, once whole turns are taken off in double precision."""
+    turns = np.float64(z) * (0.5 / np.pi)
+    half = f32(np.pi * (turns - np.floor(turns + 0.5)))
+    q = half * half
+    sine = f32(1 / 120) - q * (f32(1 / 5040) - q * (f32(1 / 362880) - q * f32(1 / 39916800)))
+    sine = half * (f32(1) - q * (f32(1 / 6) - q * sine))
+    cosine = f32(1 / 720) - q * (f32(1 / 40320) - q * (f32(1 / 3628800) - q * f32(1 / 479001600)))
+    cosine = f32(1) - q * (f32(1 / 2) - q * (f32(1 / 24) - q * cosine))
+    return f32(2) * sine * cosine, f32(1) - f32(2) * sine * sine
+
+
 ACTIVATIONS = {
     "identity": Activation("z", _identity, typical_slope=1.0),
     "relu": Activation("max(z, 0)", _relu, typical_slope=0.5, onnx="Relu"),
     "smooth_relu": Activation("z * (1 + z / sqrt(2 + z * z)) / 2", _smooth_relu, typical_slope=0.5),
     "tanh": Activation("tanh(z)", _tanh, typical_slope=0.6),
     "logistic": Activation("(1 + tanh(z / 2)) / 2", _logistic, typical_slope=0.2, onnx="Sigmoid"),
+    "sin": Activation("sin(z)", _sin, typical_slope=0.6),
 }
 
 

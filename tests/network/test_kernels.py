@@ -34,7 +34,7 @@ def loss(outputs, targets):
     return -np.mean(targets.weights * (log_softmax(outputs, axis=1) * targets.values).sum(axis=1))
 
 
-@given(genomes(activations=("identity", "smooth_relu", "tanh", "logistic")), st.booleans())
+@given(genomes(activations=("identity", "smooth_relu", "tanh", "logistic", "sin")), st.booleans())
 def test_gradient_matches_finite_differences(genome, classes):
     rng, outputs = np.random.default_rng(0), genome.widths[-1]
     values = rng.dirichlet(np.ones(outputs + (outputs == 1)), len(MATRIX))[:, :outputs].astype(np.float32)
