@@ -11,6 +11,7 @@ import numpy as np
 from neuroevo.data.features import Category, Date, Flag, Number, Recipe, Scale
 from neuroevo.network.genome import Genome, Link, dense
 from neuroevo.network.grid import Grid
+from neuroevo.network.layers import embedding
 from neuroevo.network.surgery import heard_units, tidy
 from neuroevo.tasks.table.model import Model
 
@@ -149,19 +150,7 @@ def _features(column: str, recipe: Recipe) -> list[Feature]:
 def _curves(genome: Genome, grid: Grid, features: list[Feature]) -> list[Curves]:
     curves = []
     for feature, kept in zip(genome.inputs, heard_units(genome, 0).reshape(-1, genome.channels), strict=True):
-        own = slice(*np.searchsorted(genome.features, [feature, feature + 1]))
-        (missing, *_), increments, cells = (
-            (all_increments := dense(genome.increments[own][:, kept])),
-            all_increments[1:],
-            genome.cells[own][1:],
-        )
-        if features[feature].kind == "category":
-            curves.append(Curves(features[feature], np.zeros(0), increments, missing, direct=False))
-            continue
-        knots = grid.knots[np.append(cells, grid.starts[feature + 1] - 1)]
-        values = np.cumsum(np.pad(increments, ((1, 0), (0, 0))), axis=0, dtype=float)
-        values -= values[grid.middle(cells)]
-        climbs = np.pad(increments.any(axis=1), 1)
-        bends = climbs[:-1] | climbs[1:]
-        curves.append(Curves(features[feature], knots[bends], values[bends], missing, direct=bool(kept[0])))
+        knots, values, missing = embedding.points(genome, grid, feature, kept)
+        direct = features[feature].kind != "category" and bool(kept[0])
+        curves.append(Curves(features[feature], knots, values, missing, direct))
     return curves

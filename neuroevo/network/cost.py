@@ -3,19 +3,19 @@
 One unit is about a second of one current core. `experiments/benchmarks/kernel.py` checks the prices.
 """
 
+from operator import add
+
 from neuroevo.network.genome import Genome
-from neuroevo.network.layout import padded
+from neuroevo.network.layers import embedding, linear
+from neuroevo.network.memory import Counts
 
 _PER_ROW, _PER_INPUT, _PER_UNIT, _PER_PRODUCT, _PER_WEIGHT = 10e-9, 2.5e-9, 0.15e-9, 9.5e-12, 0.5e-9
 SETUP_WORK = 1e-3
 """Laying a network out, and reading it back."""
 
 
-def counts(genome: Genome) -> tuple[int, int, int, int]:
-    """Return the inputs, units and multiplications of one row's forward pass, and the weights in memory."""
-    strides = [padded(width) for width in genome.widths]
-    products = sum(genome.widths[source] * strides[target] for source, target in genome.links)
-    return len(genome.inputs), sum(strides), products, products + 8 * len(genome.increments)
+def counts(genome: Genome) -> Counts:
+    return Counts(*map(add, embedding.counts(genome), linear.counts(genome)))
 
 
 def step_work(genome: Genome) -> float:

@@ -1,20 +1,15 @@
-"""The compiled training loop: AdamW with a proximal L1 penalty, dropout and input noise."""
+"""The compiled training loop: AdamW (Loshchilov and Hutter, 2019) with a proximal L1 penalty, dropout and noise."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from neuroevo.network.backward import (
-    Gradient,
-    curve_gradient,
-    layer_gradient,
-    weight_gradient,
-)
 from neuroevo.network.compiled import Floats, Ints, compiled, f32
-from neuroevo.network.forward import feed, read_inputs, sum_increments
 from neuroevo.network.grid import Rows
-from neuroevo.network.layout import Curves, Net
+from neuroevo.network.layers import embedding, linear
+from neuroevo.network.layers.embedding import Curves
 from neuroevo.network.loss import Targets, output_gradient
+from neuroevo.network.memory import Gradient, Net
 
 BETAS = 0.9, 0.98
 NOISE = np.random.default_rng(0).random(1 << 14, f32)
@@ -116,19 +111,19 @@ def _find_gradient(
     """Pass the next batch forwards, and its errors back."""
     depth = len(net.layers)
     _draw_batch(descent.order, descent.batch, descent.random, step)
-    read_inputs(net, curves, rows, descent.batch)
+    embedding.forward(net, curves, rows, descent.batch)
     if descent.noise > 0:
         _jitter(net, descent)
     for index in range(depth - 1):
         if (share := descent.dropout if index else descent.input_dropout) > 0:
             _drop(net, descent, index, f32(share))
-        feed(net, index + 1)
+        linear.forward(net, index + 1)
     last = net.layers[-1]
     span = slice(last.units, last.units + net.batch * last.stride)
     output_gradient(targets, descent.batch, net.units[span], gradient.units[span], last.stride, last.width)
     for index in range(depth - 2, -1 if descent.learns_curves else 0, -1):
-        layer_gradient(net, gradient, index, index > 0 or descent.input_dropout > 0)
-    weight_gradient(net, gradient)
+        linear.backward(net, gradient, index, index > 0 or descent.input_dropout > 0)
+    linear.weight_gradient(net, gradient)
 
 
 @compiled
@@ -137,7 +132,7 @@ def descend(
 ) -> None:
     """Take one step for each of the learning `rates`. `at` steps have been taken before."""
     links, biases = net.links[0].weights, net.layers[1].bias
-    sum_increments(curves, net.weights)
+    embedding.sum_increments(curves, net.weights)
     for step in range(at, at + len(rates)):
         _find_gradient(net, curves, gradient, descent, rows, targets, step)
 
@@ -147,9 +142,9 @@ def descend(
         _adam(weights, slopes, descent, slice(links, biases), step, (rate, descent.decay, penalty * descent.l1))
         _adam(weights, slopes, descent, slice(biases, len(weights)), step, (rate, 0.0, 0.0))
         if descent.learns_curves:
-            curve_gradient(net, curves, gradient)
+            embedding.backward(net, curves, gradient)
             _adam(weights, slopes, descent, slice(0, links), step, (rate, descent.decay, penalty * descent.curve_l1))
-            sum_increments(curves, weights)
+            embedding.sum_increments(curves, weights)
 
 
 @compiled

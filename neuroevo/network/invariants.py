@@ -1,12 +1,13 @@
 """What must hold of a grid and a genome. The kernels check no bounds, so whatever comes from a file is checked here."""
 
+from itertools import chain
+
 import numpy as np
 
-from neuroevo.network.activations import ACTIVATIONS
 from neuroevo.network.genome import Genome
 from neuroevo.network.grid import Grid
+from neuroevo.network.layers import embedding, linear
 from neuroevo.network.scaling import Scaling
-from neuroevo.network.simd import CHANNELS
 
 
 def check_grid(grid: Grid, levels: list[int]) -> None:
@@ -23,13 +24,9 @@ def check_grid(grid: Grid, levels: list[int]) -> None:
 
 def check_genome(genome: Genome, grid: Grid, outputs: int) -> None:
     """Raise a `ValueError` unless the genome is a network on this grid with this many outputs."""
-    cells, widths = genome.cells, genome.widths
-    _require(cells.ndim == 1 and bool(np.all(np.diff(cells, prepend=-1) > 0)), "order of bins")
-    _require(np.array_equal(genome.features, grid.owners[cells]), "features")
-    required = np.isnan(grid.knots)
-    required[grid.starts[:-1] + 1] = True
-    _require(bool(np.isin(np.flatnonzero(required & np.isin(grid.owners, genome.inputs)), cells).all()), "bins")
-    _require(widths[-1] == outputs and all(source < target for source, target in genome.links), "outputs")
+    for check in embedding.grid_checks(genome, grid):
+        _require(*check)
+    _require(genome.widths[-1] == outputs and all(source < target for source, target in genome.links), "outputs")
     _check_layers(genome)
 
 
@@ -42,16 +39,8 @@ def check_agent(genome: Genome, scaling: Scaling) -> None:
 
 
 def _check_layers(genome: Genome) -> None:
-    widths = genome.widths
-    _require(
-        genome.increments.shape == (len(genome.cells), genome.channels) and 1 <= genome.channels <= CHANNELS, "curves"
-    )
-    _require(len(widths) == genome.depth + 2 and min(widths[1:]) > 0, "layers")
-    _require(all((layer, layer + 1) in genome.links for layer in range(genome.depth + 1)), "chain of layers")
-    for (source, target), weights in genome.links.items():
-        _require(source >= 0 and target > 0 and weights.shape == (widths[source], widths[target]), "links")
-    _require(all(bias.ndim == 1 for bias in genome.biases), "biases")
-    _require(set(genome.activations) <= set(ACTIVATIONS), "activations")
+    for check in chain(embedding.checks(genome), linear.checks(genome)):
+        _require(*check)
     _require(all(array.dtype == np.float32 and not np.isinf(array).any() for array in genome.arrays), "weights")
 
 

@@ -9,6 +9,7 @@ from neuroevo.network.activations import activated
 from neuroevo.network.compiled import f32
 from neuroevo.network.genome import ABSENT, Genome, dense, live
 from neuroevo.network.grid import Grid
+from neuroevo.network.layers import embedding
 
 Mask = NDArray[np.bool_]
 
@@ -42,7 +43,7 @@ def drop_layer(genome: Genome, layer: int) -> Genome:
 
 def tidy(genome: Genome, grid: Grid, min_depth: int = 0) -> Genome:
     """Return the same function, at no greater size, without the parts that have no effect on it."""
-    genome = _cut_inputs(genome, _varying_inputs(genome, grid))
+    genome = _cut_inputs(genome, embedding.varying_units(genome, grid))
     for layer in range(1, genome.depth + 1):
         genome = _fold_constant_units(genome, layer)
     for layer in range(genome.depth, 0, -1):
@@ -61,13 +62,6 @@ def tidy(genome: Genome, grid: Grid, min_depth: int = 0) -> Genome:
 def heard_units(genome: Genome, layer: int) -> Mask:
     """Mark the units of a layer that feed something."""
     return np.logical_or.reduce([live(w).any(axis=1) for (source, _), w in genome.links.items() if source == layer])
-
-
-def _varying_inputs(genome: Genome, grid: Grid) -> Mask:
-    """Mark the units of the input layer that are not always zero."""
-    varying = np.logical_or.reduceat(live(genome.increments), np.searchsorted(genome.features, genome.inputs))
-    varying[:, 0] |= ~np.isnan(grid.knots[grid.starts[genome.inputs] + 1])
-    return varying.ravel()
 
 
 def _cut_inputs(genome: Genome, kept: Mask) -> Genome:

@@ -6,16 +6,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from neuroevo.network.backward import Gradient
 from neuroevo.network.compiled import Floats, Ints, aligned, f32
 from neuroevo.network.cost import step_work
 from neuroevo.network.descent import NOISE, Descent, descend, descend_plainly
 from neuroevo.network.forward import forward
 from neuroevo.network.genome import ABSENT, Genome
 from neuroevo.network.grid import Grid, Rows
-from neuroevo.network.layout import Layout, padded
+from neuroevo.network.layers import embedding, linear
+from neuroevo.network.layout import Layout
 from neuroevo.network.loss import Targets
-from neuroevo.network.simd import CHANNELS
+from neuroevo.network.memory import Gradient, padded
 
 Stop = Callable[[], bool]
 
@@ -23,6 +23,8 @@ _WARM_UP, _PENALTY_WARM_UP = 0.1, 0.3
 _PRUNING = 0.1, 0.7
 """The part of training over which a network shrinks to its size."""
 _PRUNING_ROUNDS = 24
+_PRUNING_EASE = 1.5
+"""Above 1, the last rounds cut least: by then each weight counts."""
 _WORK_BETWEEN_STOPS = 0.02
 
 
@@ -73,7 +75,7 @@ def _pruning_plan(start: int, size: int, steps: int) -> dict[int, int]:
     if not 0 < size < start:
         return {}
     rounds = np.linspace(0, 1, _PRUNING_ROUNDS + 1)[1:]
-    sizes = size * (start / size) ** ((1 - rounds) ** 1.5)
+    sizes = size * (start / size) ** ((1 - rounds) ** _PRUNING_EASE)
     pauses = np.ceil(steps * np.interp(rounds, (0, 1), _PRUNING))
     return dict(zip(pauses.astype(int).tolist(), sizes.astype(int).tolist(), strict=True))
 
@@ -85,12 +87,10 @@ class Trainer:
         settings = genome.training
         self.examples, self.steps = examples, 0
         self.layout = Layout(genome, examples.grid, padded(settings.batch, 4))
-        net, widest = self.layout.net, padded(max(genome.widths))
-        count, largest = len(net.weights), max(padded(len(w)) * padded(w.shape[1]) for w in genome.links.values())
-        sizes = count, len(net.units), CHANNELS * len(genome.increments), largest, widest
-        self.gradient = Gradient(*map(aligned, sizes), ones=np.ones(1, f32))  # type: ignore[misc]
+        count, scratch = len(self.layout.net.weights), embedding.scratch(genome) | linear.scratch(genome)
+        self.gradient = Gradient(aligned(count), aligned(len(self.layout.net.units)), **scratch)
         paces = [~np.isnan(array) for array in genome.arrays]
-        paces[0] = paces[0] * _curve_paces(genome, examples.grid)[:, None]
+        paces[0] = paces[0] * embedding.paces(genome, examples.grid)[:, None]
         self.descent = Descent(
             paces=self.layout.pack(paces),
             moments=aligned(count),
@@ -128,7 +128,10 @@ class Trainer:
         self.steps += steps
 
     def prune(self, size: int) -> None:
-        """Keep the `size` weights whose loss would cost most, as judged by Adam's estimate of the curvature."""
+        """Keep the `size` weights whose loss would cost most, as judged by Adam's estimate of the curvature.
+
+        This is the saliency of LeCun, Denker and Solla (1990), "Optimal brain damage".
+        """
         weights, paces = self.layout.net.weights, self.descent.paces
         free = np.flatnonzero(paces)
         if len(free) > size:
@@ -144,10 +147,3 @@ class Trainer:
             return None
         views = self.layout.views(np.where(self.descent.paces > 0, weights, ABSENT))
         return self.layout.genome.with_arrays([view.copy() for view in views])
-
-
-def _curve_paces(genome: Genome, grid: Grid) -> Floats:
-    """Slow the bins of a fine curve, whose steps add up along it."""
-    climbs = ~np.isnan(grid.knots[genome.cells])
-    bins = np.bincount(genome.features, climbs)[genome.features]
-    return (genome.training.curve_rate / np.sqrt(np.where(climbs, bins, 1))).astype(f32)

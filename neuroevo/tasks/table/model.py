@@ -20,8 +20,9 @@ from neuroevo.errors import InputError
 from neuroevo.network.genome import Genome
 from neuroevo.network.grid import Grid, Rows
 from neuroevo.network.invariants import check_genome, check_grid
-from neuroevo.network.layout import Layout, padded
+from neuroevo.network.layout import Layout
 from neuroevo.network.loss import LOG_LOSS, SQUARED, Loss
+from neuroevo.network.memory import padded
 from neuroevo.network.training import run
 from neuroevo.tasks.selection import Selection, selected_row
 from neuroevo.tasks.table.drift import Profile
