@@ -1,10 +1,12 @@
+import inspect
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import make_blobs, make_moons
 from sklearn.utils.estimator_checks import check_estimator
 
-from neuroevo import InputError, classic, plots, run
+from neuroevo import Agent, InputError, classic, export, plots, run
 from neuroevo.classic import (
     Adaline,
     BackpropNetwork,
@@ -150,3 +152,8 @@ def test_classics_can_be_named_as_baselines(experiment, tmp_path):
     assert list(scores)[-4:] == ["Perceptron", "Adaline", "BackpropNetwork", "FuzzyARTMAP"]
     with pytest.raises(InputError, match="Adaline predicts classes"):
         run(experiment, tmp_path / "other", [names, "task.target=spend", "task.ignore=left"])
+
+
+@pytest.mark.parametrize("public", [*(getattr(classic, name) for name in classic.__all__), Agent, export])
+def test_help_describes_every_parameter(public):
+    assert [name for name in inspect.signature(public).parameters if f" {name}: " not in public.__doc__] == []

@@ -114,7 +114,19 @@ class _Boxes(BaseEstimator):
 
 
 class FuzzyART(ClusterMixin, _Boxes):
-    """Clusters rows. The higher the `vigilance`, the smaller the boxes. `beta` is the learning rate."""
+    """Clusters rows into boxes (Carpenter, Grossberg and Rosen, 1991).
+
+    Args:
+        vigilance: From 0 to 1. The higher it is, the smaller the boxes.
+        alpha: The choice parameter.
+        beta: The learning rate, from 0 to 1.
+        bounds: `(low, high)`, which are scaled to 0 and 1. By default the range of the first rows, or [0, 1] if they
+            lie within it.
+
+    Attributes:
+        weights_: A row for each box: its scaled lower corner, then 1 less its upper one. `rules()` spells them out.
+        labels_: The cluster of each row last learnt.
+    """
 
     def __init__(self, vigilance: float = 0.75, *, alpha: float = 0.001, beta: float = 1.0, bounds: Any = None) -> None:
         self.vigilance = vigilance
@@ -143,7 +155,20 @@ class FuzzyART(ClusterMixin, _Boxes):
 
 
 class FuzzyARTMAP(ClassifierMixin, _Boxes):
-    """Classifies rows by boxes that each hold one class. The order of the rows matters."""
+    """Classifies rows by boxes that each hold one class (Carpenter and others, 1992). The order of the rows matters.
+
+    Args:
+        vigilance: From 0 to 1. The higher it is, the smaller the boxes. A wrong class raises it for that row.
+        alpha: The choice parameter.
+        beta: The learning rate, from 0 to 1.
+        bounds: `(low, high)`, which are scaled to 0 and 1. By default the range of the first rows, or [0, 1] if they
+            lie within it.
+        epochs: The passes over the rows.
+
+    Attributes:
+        weights_: A row for each box: its scaled lower corner, then 1 less its upper one. `rules()` spells them out.
+        classes_: The labels.
+    """
 
     classes_: np.ndarray
 

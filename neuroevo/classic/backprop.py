@@ -120,7 +120,27 @@ class _Backprop(BaseEstimator):
 
 
 class BackpropNetwork(ClassifierMixin, _Backprop):
-    """Predicts a class. Its error is log loss. `docs/classic.md` describes the arguments."""
+    """A fixed multilayer network that predicts a class. Its error is log loss.
+
+    Args:
+        hidden: The width of each hidden layer.
+        activation: That of the hidden layers, such as "tanh", "relu" or "logistic".
+        solver: "adam", "descent" or "momentum".
+        rate: The learning rate. By default 0.01 for Adam, else 1 / sqrt(training rows).
+        momentum: For the solver of that name.
+        batch: The rows of a step, or "online" for one, or "batch" for all.
+        epochs: The most passes over the rows.
+        error: Stop once the training error has fallen to this.
+        validation: The share of rows to hold out. The network that does best on them is kept.
+        patience: With `validation`, stop after so many epochs without gain.
+        random_state: The seed, as in scikit-learn.
+
+    Attributes:
+        genome_: The trained network.
+        errors_, validation_errors_: The error after each epoch, if `error` or `validation` is given.
+        n_iter_, rate_: The epochs that were run, and the learning rate.
+        classes_: The labels.
+    """
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = checks.labelled_rows(self, X, y)
@@ -139,7 +159,26 @@ class BackpropNetwork(ClassifierMixin, _Backprop):
 
 
 class BackpropRegressor(RegressorMixin, _Backprop):
-    """Predicts an amount. Its error is the mean squared one, as a share of the target's variance."""
+    """A fixed multilayer network that predicts a number. Its error is the squared one, over the target's variance.
+
+    Args:
+        hidden: The width of each hidden layer.
+        activation: That of the hidden layers, such as "tanh", "relu" or "logistic".
+        solver: "adam", "descent" or "momentum".
+        rate: The learning rate. By default 0.01 for Adam, else 1 / sqrt(training rows).
+        momentum: For the solver of that name.
+        batch: The rows of a step, or "online" for one, or "batch" for all.
+        epochs: The most passes over the rows.
+        error: Stop once the training error has fallen to this.
+        validation: The share of rows to hold out. The network that does best on them is kept.
+        patience: With `validation`, stop after so many epochs without gain.
+        random_state: The seed, as in scikit-learn.
+
+    Attributes:
+        genome_: The trained network.
+        errors_, validation_errors_: The error after each epoch, if `error` or `validation` is given.
+        n_iter_, rate_: The epochs that were run, and the learning rate.
+    """
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y, dtype=float, y_numeric=True)

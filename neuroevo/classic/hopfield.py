@@ -11,7 +11,16 @@ from neuroevo.classic import checks
 
 
 class Hopfield(BaseEstimator):
-    """Each row is a pattern, whose units are on where it is above 0. Recall gives 1, and -1 or 0 as in `fit`."""
+    """A memory of patterns, each a row whose units are on where it is above 0.
+
+    Recall gives 1, and -1 or 0 as in `fit`.
+
+    Args:
+        random_state: The seed for the order in which units flip.
+
+    Attributes:
+        weights_: The symmetric weights between units.
+    """
 
     def __init__(self, *, random_state: Any = None) -> None:
         self.random_state = random_state

@@ -36,7 +36,20 @@ def _organise(
 
 
 class KohonenMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """The rate and the neighbourhood's radius, in units of the sheet, shrink geometrically as it learns."""
+    """A self-organising map. The rate and the neighbourhood's radius shrink geometrically as it learns.
+
+    Args:
+        shape: The rows and columns of the sheet of units.
+        epochs: The passes over the rows.
+        rate: The first learning rate. It falls to 0.01.
+        radius: The first radius, in units of the sheet. By default half the longer side.
+        last_radius: A smaller one fits the rows more closely, and keeps their order less well.
+        start: "pca" lays the sheet along the principal axes, and "random" puts each unit on a row.
+        random_state: The seed, as in scikit-learn.
+
+    Attributes:
+        weights_: Each unit's place among the features, of shape (*shape, features).
+    """
 
     def __init__(
         self,

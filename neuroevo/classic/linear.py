@@ -84,12 +84,38 @@ class _ThresholdUnits(ClassifierMixin, BaseEstimator):
 
 
 class Perceptron(_ThresholdUnits):
-    """Learns from its wrong answers alone. `errors_` holds their share after each epoch."""
+    """A linear classifier that learns from its wrong answers alone (Rosenblatt, 1958).
+
+    Args:
+        rate: The learning rate. By default one that is safe for the rows' length.
+        mode: "online" takes a step for each row, and "batch" one for each epoch.
+        epochs: The most passes over the rows.
+        error: Stop once the error has fallen to this.
+        random_state: The seed, as in scikit-learn.
+
+    Attributes:
+        coef_, intercept_: The weights and bias of each unit. Past two classes, each class has a unit.
+        errors_: The share of wrong answers after each epoch.
+        classes_, n_iter_: The labels, and the epochs that were run.
+    """
 
     _thresholded = True
 
 
 class Adaline(_ThresholdUnits):
-    """Learns from how far its sum is from -1 or 1. `errors_` holds the mean squared error after each epoch."""
+    """A linear classifier that learns from how far its sum is from -1 or 1 (Widrow and Hoff, 1960).
+
+    Args:
+        rate: The learning rate. By default one that is safe for the rows' length.
+        mode: "online" takes a step for each row, and "batch" one for each epoch.
+        epochs: The most passes over the rows.
+        error: Stop once the error has fallen to this.
+        random_state: The seed, as in scikit-learn.
+
+    Attributes:
+        coef_, intercept_: The weights and bias of each unit. Past two classes, each class has a unit.
+        errors_: The mean squared error after each epoch.
+        classes_, n_iter_: The labels, and the epochs that were run.
+    """
 
     _thresholded = False

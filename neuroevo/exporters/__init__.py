@@ -29,7 +29,17 @@ _FURTHEST = 3.0
 
 
 def export(model: Any, format: str, path: str | Path) -> None:
-    """Write what is selected of a model or fitted estimator, once the result has been checked against it."""
+    """Write a model as a file that runs without neuroevo, once the result has been checked against the model.
+
+    Args:
+        model: A model or a fitted estimator. What is selected of it is written: see its `select`.
+        format: "onnx", "python" or "c".
+        path: The file to write. One that exists is replaced.
+
+    Raises:
+        InputError: The format is unknown, or cannot hold this model.
+        RunError: The export does not compute what the model does. Nothing is written.
+    """
     if (name := format.lower()) not in FORMATS:
         raise InputError(f"There is no format {format!r}. {did_you_mean(format, FORMATS)}")
     writer, model = import_module(f"{__name__}.{FORMATS[name]}"), getattr(model, "model_", model)

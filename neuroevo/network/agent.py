@@ -23,9 +23,19 @@ _CENTRE, _GAIN, _CHANGE_GAIN, _LAST = range(5, 9)
 
 
 class Agent:
-    """`agent(x)` returns the outputs, each in [-1, 1]. `agent.reset()` clears its memory of earlier calls.
+    """A network that is run one step at a time: what a fitness function is given, and what `evolve` finds.
 
-    A function that numba has compiled can do both. An input that is NaN or infinite counts as 0 once scaled.
+    `agent(x)` returns the outputs, each in [-1, 1]. `agent.reset()` clears its memory of earlier calls. A function
+    that numba has compiled can do both. An input that is NaN or infinite counts as 0 once scaled.
+
+    Args:
+        genome: The topology and weights.
+        scaling: The centre and gain by which each input is scaled.
+
+    Attributes:
+        size: The number of non-zero weights.
+        hidden_units: The number of units in all hidden layers.
+        outputs: The number of outputs.
     """
 
     __slots__ = ("genome", "memory", "outputs", "plan", "scaling", "senses")
