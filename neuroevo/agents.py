@@ -10,10 +10,11 @@ from neuroevo.config.sections import Budget, Execution, Search
 from neuroevo.config.validation import validated
 from neuroevo.errors import InputError
 from neuroevo.evolution.history import History
+from neuroevo.evolution.individual import Individual
 from neuroevo.network.agent import Agent
 from neuroevo.parallel.signals import deferred
 from neuroevo.parallel.workers import workers_for
-from neuroevo.runs.loop import Clock, Loop
+from neuroevo.runs.loop import Callback, Clock, Loop
 from neuroevo.tasks.agent.assessment import TEST_EPISODES, Returns
 from neuroevo.tasks.agent.evaluator import Fitness, Solved
 from neuroevo.tasks.agent.model import Policy
@@ -25,6 +26,8 @@ from neuroevo.tasks.intervals import Interval
 
 @dataclass(frozen=True, eq=False)
 class Evolved:
+    """What `evolve` found. `network` is the best, and `model` has the whole front, to save or export."""
+
     network: Agent
     fitness: float
     """Under noise, the mean of episodes that the search never saw. The search's own score is in `front`."""
@@ -39,6 +42,8 @@ class Evolved:
     stopped_by: str
     model: Policy
     history: pd.DataFrame
+    population: list[Individual]
+    ancestry: pd.DataFrame
     summary: dict[str, Any]
     """What a run's `summary.json` says of its search."""
     returns: tuple[float, ...] = ()
@@ -91,11 +96,26 @@ def evolve(
     evaluations: int | None = None,
     seed: int = 0,
     workers: Any = 1,
+    callback: Callback | None = None,
     **settings: Any,
 ) -> Evolved:
-    """Evolve a network for which `fitness(network, rng)` is high. `docs/agents.md` describes the arguments.
+    """Evolve a network for which `fitness(network, rng)` is high.
 
-    `settings` are `timeout`, and any of an experiment's `budget` and `search`, such as `time` or `hidden_layers`.
+    Args:
+        fitness: Plays one episode with `network(x)`, draws any chance from `rng`, and returns a number.
+        inputs: How many numbers the network takes.
+        outputs: How many it gives.
+        recurrent: Whether it may have memory.
+        noisy: Whether one network's fitness varies from call to call.
+        target: The fitness at which to stop.
+        solved: A test `solved(network)` that must pass as well.
+        evaluations: The most calls of `fitness`.
+        seed: The seed of every random choice.
+        workers: The number of processes, or a Dask client.
+        callback: Called after each generation with an object that has `generation`, `population`, `front` and `work`.
+            It stops the search by returning true.
+        **settings: `timeout`, and any key of an experiment's `budget` or `search`, such as `time`, `hidden_layers`,
+            `toolbox` or `initial`.
     """
     if not callable(fitness) or not (solved is None or callable(solved)):
         raise InputError("evolve() takes functions: `fitness(network, rng)` and, if you like, `solved(network)`.")
@@ -106,14 +126,14 @@ def evolve(
     if limit:  # The last episodes come out of the budget.
         tests = min(tests, limit // 5 or limit - 1)
         arguments = arguments.model_copy(update={"evaluations": limit - tests})
-    budget, search = (kind(**arguments.model_dump(include=set(kind.model_fields))) for kind in _SECTIONS)
+    budget, search = (kind(**{name: getattr(arguments, name) for name in kind.model_fields}) for kind in _SECTIONS)
     problem = AgentProblem(
         fitness, (arguments.inputs, arguments.outputs), arguments, search, arguments.seed, solved=solved
     )
     where, history = arguments.workers or workers, History()
     problem.compile()
     with deferred(signal.SIGINT) as interruption, workers_for(problem, where) as pool:
-        loop = Loop(problem, None, budget, Clock(), interruption)
+        loop = Loop(problem, None, budget, Clock(), interruption, callback)
         stopped_by = loop.run(pool, lambda: history.follow(loop.search.state, loop.record))
     policy, state, facts = loop.model(), loop.search.state, problem.facts(loop.search)
     best = policy.networks[-1]
@@ -130,6 +150,8 @@ def evolve(
         stopped_by=stopped_by,
         model=policy,
         history=pd.DataFrame(list(history.logbook)),
+        population=loop.population(),
+        ancestry=loop.ancestry(),
         summary={"kind": "custom", "metric": problem.metric, "threshold": arguments.target} | loop.summary(),
     )
     try:

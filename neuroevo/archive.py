@@ -106,6 +106,9 @@ def _decode(root: Any, data: memoryview, types: Types, format: int) -> Any:
     objects: list[Any] = []
     position = 0
 
+    def make(name: str, /, **values: Any) -> Any:
+        return checked(types[name](**values))
+
     def decode(node: Any) -> Any:
         nonlocal position
         if not isinstance(node, dict):
@@ -123,8 +126,7 @@ def _decode(root: Any, data: memoryview, types: Types, format: int) -> Any:
                 objects.append(array.reshape(node["shape"]).copy())
             case name:
                 values = {field: decode(item) for field, item in node.items()}
-                name, values = from_format_1(name, values) if format == 1 else (name, values)
-                objects.append(checked(types[name](**values)))
+                objects.append(from_format_1(name, values, make) if format == 1 else make(name, **values))
         return objects[-1]
 
     return decode(root)

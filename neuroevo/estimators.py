@@ -25,7 +25,7 @@ from neuroevo.evolution.state import State
 from neuroevo.network.warm_up import warm_up
 from neuroevo.parallel.signals import deferred
 from neuroevo.parallel.workers import start_workers, worker_count
-from neuroevo.runs.loop import Clock, Loop
+from neuroevo.runs.loop import Callback, Clock, Loop
 from neuroevo.tasks.findings import Findings
 from neuroevo.tasks.selection import Selection
 from neuroevo.tasks.table.model import Model
@@ -92,10 +92,25 @@ class _NeuroEvo(BaseEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, client: Any = None) -> Self:
-        """Search for networks, on a Dask `client`'s workers if one is given.
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        client: Any = None,
+        callback: Callback | None = None,
+    ) -> Self:
+        """Search for networks.
 
-        Rows that share a value of `groups` are never split between training and validation.
+        Args:
+            X: A table or an array. It may hold text, dates and missing values.
+            y: What to predict, for each row.
+            sample_weight: How much each row counts.
+            groups: Rows that share a value are never split between training and validation.
+            client: A Dask client, whose workers take the place of `n_jobs`.
+            callback: Called after each generation with an object that has `generation`, `population`, `front` and
+                `work`. It stops the search by returning true.
         """
         budget, settings = self._settings()
         warm_up()
@@ -110,10 +125,11 @@ class _NeuroEvo(BaseEstimator):
             deferred(signal.SIGINT) as interruption,
             start_workers(problem.evaluator, client or self._workers()) as workers,
         ):
-            loop = Loop(problem, progress.state, budget, clock, interruption)
+            loop = Loop(problem, progress.state, budget, clock, interruption, callback)
             self.stopped_by_ = loop.run(workers, lambda: progress.history.follow(progress.state, loop.record))
             self._model = loop.model()
         self.history_, self.work_ = pd.DataFrame(list(progress.history.logbook)), progress.state.work
+        self.population_, self.ancestry_ = loop.population(), loop.ancestry()
         self._summary = {
             "metric": problem.metric,
             "target": str(getattr(y, "name", None) or "prediction"),
@@ -247,8 +263,40 @@ def _column(values: Any, *, warn: bool = False) -> pd.Series:
     return as_series(values) if is_series(values) else pd.Series(column_or_1d(values, warn=warn))
 
 
+_ARGUMENTS = """
+
+    The search stops at the first limit that it reaches. With none, it does 10 units of work.
+
+    Args:
+        time_budget: Seconds, or a duration such as `"15m"`.
+        work_budget: Effort, counted so that a fit repeats exactly. One unit is about a second of one core.
+        generations: The most generations.
+        max_parameters: Makes the model the best single network of at most this size.
+        hidden_layers: The fewest and the most, or one number for exactly that many.
+        backprop: Whether to backpropagate in every evaluation, or `"final"` to fine-tune the front alone.
+        search: Any keys of an experiment's `search`, such as `width`, `activations`, `toolbox` or `initial`.
+        select: What predicts: `"ensemble"`, `"best"`, `"compact"` or a row of `front_`. It may be set after `fit`.
+        categorical: The columns, by name or position, that are categories even though they hold numbers.
+        class_weight: For a classifier, `"balanced"` or a weight for each class.
+        costs: For a classifier, the cost of each kind of mistake, which `predict` then minimises.
+        warm_start: Whether `fit` goes on with the last search. Budgets are then totals.
+        n_jobs: The number of processes, or -1 for every core. It has no effect on the result.
+        random_state: The seed.
+
+    Attributes:
+        model_: The model, for `neuroevo.save` and `neuroevo.export`.
+        front_: The best network of each size, as a table.
+        n_parameters_: The size of what is selected.
+        population_: The last individuals, each with `genome`, `fitness`, `id`, `parents` and `operator`.
+        ancestry_: Who descends from whom, and by which operator, as a table.
+        history_: A row for each generation.
+        work_: The work that was done.
+        stopped_by_: The limit that ended the search.
+    """
+
+
 class NeuroEvoClassifier(ClassifierMixin, _NeuroEvo):
-    """Evolves networks that predict a class. `docs/python.md` describes the arguments and attributes."""
+    __doc__ = "Evolves networks that predict a class." + _ARGUMENTS
 
     _problem = "classification"
 
@@ -262,6 +310,6 @@ class NeuroEvoClassifier(ClassifierMixin, _NeuroEvo):
 
 
 class NeuroEvoRegressor(RegressorMixin, _NeuroEvo):
-    """Evolves networks that predict an amount. `docs/python.md` describes the arguments and attributes."""
+    __doc__ = "Evolves networks that predict an amount." + _ARGUMENTS
 
     _problem = "regression"

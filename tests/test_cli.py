@@ -20,6 +20,7 @@ def test_a_run_fills_its_folder_and_prints_its_results(cli, experiment, tmp_path
     files = {
         "experiment.yaml",
         "history.csv",
+        "ancestry.csv",
         "front.csv",
         "summary.json",
         "model.npz",

@@ -15,7 +15,6 @@ import numpy as np
 import pandas as pd
 
 from neuroevo.config.experiment_file import read_experiment
-from neuroevo.evolution.search import Search
 from neuroevo.network.training import never
 from neuroevo.network.warm_up import warm_up
 from neuroevo.parallel.worker_process import limit_blas_threads
@@ -28,15 +27,14 @@ TASK_SECONDS, BYTES_PER_SECOND = 0.005, 125e6
 def record(path: str, work: float, population: int) -> pd.DataFrame:
     experiment = read_experiment(path, [f"search.population={population}"])
     dataset = read_dataset(experiment.task, experiment.seed)
-    search = Search(
-        TableProblem(dataset.train, dataset.target, experiment.search, experiment.seed).evaluator, experiment.seed
-    )
+    problem = TableProblem(dataset.train, dataset.target, experiment.search, experiment.seed)
+    search = problem.search(None, experiment.budget)
     told_before, jobs = [], []
     while search.state.work < work:
         began = time.process_time()
         told_before += [len(jobs)] * len(search.ask())
         job, asked = search.state.pending[0], time.process_time()
-        result, evaluated = search.evaluator(job, never), time.process_time()
+        result, evaluated = problem.evaluator(job, never), time.process_time()
         search.tell(result)
         parent = time.process_time() - evaluated + asked - began
         jobs.append((told_before[len(jobs)], evaluated - asked, parent, len(pickle.dumps((job, result)))))

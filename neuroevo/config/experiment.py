@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Union, get_args
 
-from pydantic import Field, WrapValidator
+from pydantic import AfterValidator, Field, WrapValidator
 
 from neuroevo.config.sections import Budget, Execution, Search
 from neuroevo.config.values import Settings, TaskSettings, as_name, as_names, may_be_empty, must_be, plain, shown
@@ -65,6 +66,15 @@ def _baselines(value: Any) -> Any:
     )
 
 
+def _in_files(search: Search) -> Search:
+    if not all(isinstance(value, Path | None) for value in (search.toolbox, search.initial)):
+        raise ValueError(
+            "must name files, so that the run can be resumed: a function for `toolbox`, as in ops.py:build, and a run "
+            "folder or a model file for `initial`"
+        )
+    return search
+
+
 def _seeds(value: Any) -> Any:
     if isinstance(seeds := plain(value or ()), tuple) and len(set(map(repr, seeds))) < len(seeds):
         raise ValueError("a repeated seed would count twice")
@@ -76,7 +86,9 @@ class Experiment(Execution):
 
     task: Annotated[_AnyTask, WrapValidator(_of_its_kind)] = Field(description="What to learn.")
     budget: Annotated[Budget, may_be_empty] = Field(default=Budget(), description="When to stop.")
-    search: Annotated[Search, may_be_empty] = Field(default=Search(), description="How to search.")
+    search: Annotated[Search, may_be_empty, AfterValidator(_in_files)] = Field(
+        default=Search(), description="How to search."
+    )
     baselines: Annotated[
         tuple[Baseline, ...], must_be(f"one or more of {', '.join(get_args(Baseline))}", _baselines)
     ] = Field(

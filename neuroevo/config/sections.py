@@ -1,14 +1,17 @@
 """The sections of an experiment that all tasks share."""
 
+import re
+from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import Field
+from pydantic import Field, WithJsonSchema
 
 from neuroevo.config.values import (
     Count,
     Duration,
     Settings,
     Switch,
+    as_name,
     as_names,
     as_span,
     must_be,
@@ -34,9 +37,27 @@ class Reading(Settings):
 
 
 DEFAULT_WORK = 10.0
-MAX_HIDDEN_LAYERS, MAX_POPULATION, MAX_WORKERS = 8, 10_000, 1024
+MAX_HIDDEN_LAYERS, MAX_POPULATION, MAX_WORKERS, MAX_WIDTH = 8, 10_000, 1024, 512
 Ablation = Literal["inheritance", "crossover", "curves", "pruning", "distillation", "cma"]
 _Depth = Annotated[int, Field(ge=0, le=MAX_HIDDEN_LAYERS)]
+_Width = Annotated[int, Field(ge=1, le=MAX_WIDTH)]
+_FILE = WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "null"}]})
+
+
+def _toolbox(value: Any) -> Any:
+    if value is None or hasattr(value, "unregister"):
+        return value
+    if not isinstance(value, str | Path) or not re.search(r"\.py:\w+$", str(value)):
+        raise ValueError("name the file and the function")
+    return Path(value)
+
+
+def _initial(value: Any) -> Any:
+    if value is None or hasattr(value, "front") or hasattr(value, "model_"):
+        return value
+    if not isinstance(name := as_name(value), str | Path) or not name:
+        raise ValueError("an estimator must be fitted first")
+    return Path(name)
 
 
 class Budget(Settings):
@@ -79,6 +100,22 @@ class Search(Settings):
         tuple[_Depth, _Depth],
         must_be(f"a whole number from 0 to {MAX_HIDDEN_LAYERS}, or two such as [fewest, most]", as_span),
     ] = Field(default=(0, 4), description="The fewest and the most hidden layers, or one number for exactly that many.")
+    width: Annotated[
+        tuple[_Width, _Width], must_be(f"a whole number from 1 to {MAX_WIDTH}, or two such as [fewest, most]", as_span)
+    ] = Field(default=(1, MAX_WIDTH), description="The fewest and the most units in a hidden layer.")
+    activations: Annotated[tuple[str, ...], must_be("one or more names, such as [relu, tanh]", as_names)] = Field(
+        default=(), description="The activations that hidden layers may have; the usual ones unless given."
+    )
+    skip: Switch = Field(default=True, description="Whether connections may skip layers.")
+    crossover_rate: Annotated[float, Field(ge=0, le=1), must_be("a number from 0 to 1")] = Field(
+        default=0.3, description="The probability that an offspring has two parents."
+    )
+    toolbox: Annotated[Any, must_be("a function that returns a toolbox, as in ops.py:build", _toolbox), _FILE] = Field(
+        default=None, description="A function that returns your own DEAP toolbox, as in `ops.py:build`."
+    )
+    initial: Annotated[Any, must_be("a run folder or a model", _initial), _FILE] = Field(
+        default=None, description="A run folder or a model, whose networks join the first generation."
+    )
     backprop: Annotated[bool | Literal["final"], must_be("true, false or 'final'")] = Field(
         default=True,
         description="Backpropagate in every evaluation (`true`), to fine-tune the front (`final`) or never (`false`).",

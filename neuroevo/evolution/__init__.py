@@ -1,1 +1,1 @@
-"""Operators, selection and the ask/tell search. No I/O and no processes."""
+"""The search: one loop on a DEAP toolbox, behind ask and tell. It does no I/O and starts no process."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from deap.tools import Logbook
 
-from neuroevo.evolution.progress import Progress
+from neuroevo.evolution.state import State
 from neuroevo.network.genome import Genome
 
 Record = dict[str, float]
@@ -33,7 +33,7 @@ class History:
     every: int = 1
     logbook: Logbook = field(default_factory=Logbook)
 
-    def follow(self, state: Progress, describe: Callable[[], Record]) -> Record | None:
+    def follow(self, state: State, describe: Callable[[], Record]) -> Record | None:
         """Return the record of the generation that has just ended, if one has."""
         if state.generation == self.generation or not state.front:
             return None

@@ -1,8 +1,7 @@
-"""The distribution that CMA-ES adapts, as a value that a checkpoint can hold. DEAP does the adapting."""
+"""CMA-ES (Hansen and Ostermeier, 2001), as a distribution that a checkpoint can hold. DEAP does the adapting."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,14 +15,6 @@ class _Loss(base.Fitness):
 
 class _Sample(np.ndarray):
     fitness: _Loss
-
-
-def update(strategy: cma.Strategy, samples: np.ndarray, losses: Sequence[float] | np.ndarray) -> None:
-    """Move a strategy towards the samples with the lowest losses."""
-    population = [sample.view(_Sample) for sample in samples]
-    for sample, loss in zip(population, losses, strict=True):
-        sample.fitness = _Loss((loss,))
-    strategy.update(population)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +49,12 @@ class Normal:
         # Opposite steps cancel, so choosing both would pass for convergence. Each pair's loser goes to the back.
         pairs = np.argsort(np.argsort(losses, kind="stable")).reshape(-1, 2)
         ranks = np.ravel(pairs + len(losses) * (pairs > pairs[:, ::-1]))
+        population = [sample.view(_Sample) for sample in samples]
+        for sample, rank in zip(population, ranks, strict=True):
+            sample.fitness = _Loss((rank,))
         with np.errstate(all="ignore"):  # One that has collapsed shows it in its deviations.
             strategy = cma.Strategy(self.centre, self.step, lambda_=len(samples), cmatrix=self.axes @ self.axes.T)
             strategy.pc, strategy.ps, strategy.update_count = *self.paths, self.updates
-            update(strategy, samples, ranks)
+            strategy.update(population)
         axes, paths = np.ascontiguousarray(strategy.BD), np.array([strategy.pc, strategy.ps])
         return Normal(strategy.centroid, float(strategy.sigma), axes, paths, self.updates + 1)

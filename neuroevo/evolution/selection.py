@@ -1,103 +1,76 @@
-"""Who survives: the NSGA-II population, the front and the ensemble."""
-
-from __future__ import annotations
+"""Who becomes a parent, who survives, and who is on the front."""
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import Protocol, TypeVar
+from types import SimpleNamespace
 
 import numpy as np
-from deap import base, tools
+from deap import tools
 
-from neuroevo.evolution.jobs import Individual
-from neuroevo.evolution.stacking import mix, stack
-from neuroevo.network.compiled import Floats
-from neuroevo.network.loss import Truth
+from neuroevo.evolution.individual import Individual, LossAndComplexity
+from neuroevo.evolution.space import current
 
-MAX_MEMBERS = 12
-_SIZES_PER_DOUBLING = 5
-"""The front keeps one network for each step of size, which bounds it."""
-
-
-class _Scored(Protocol):
-    @property
-    def number(self) -> int: ...
-    @property
-    def loss(self) -> float: ...
-    @property
-    def size(self) -> int: ...
+_STEPS_PER_DOUBLING = 5
+"""The front keeps one network for each step of complexity, which bounds it."""
+_LEAST_ODDS = 1e-9
+_FIRST_TEMPERATURE, _COOLING = 0.05, 0.98
 
 
-Scored = TypeVar("Scored", bound=_Scored)
+def select_parents(individuals: Sequence[Individual], k: int) -> list[Individual]:
+    """Draw `k` parents, among the individuals and the elites, for how well each suits what the offspring is for.
+
+    For an ensemble that is their weight in it, for a small network their nearness to its size, and for an agent their
+    place on the front.
+    """
+    context = current()
+    pool = distinct([*individuals, *context.elites])
+    odds = np.array([context.odds(individual) for individual in pool]) + _LEAST_ODDS
+    return [pool[index] for index in context.rng.choice(len(pool), k, k > len(pool), odds / odds.sum())]
 
 
-class _LossAndSize(base.Fitness):
-    weights = (-1.0, -1.0)
+def survive_nsga2(individuals: Sequence[Individual], k: int) -> list[Individual]:
+    """Keep the best `k` by NSGA-II (Deb and others, 2002), over the loss and the logarithm of the complexity."""
+    return [ranked.individual for ranked in tools.selNSGA2(_ranked(individuals), k, nd="log")]
 
 
-class _Ranked:
-    """An individual as DEAP sees it: its place in a list, and its objectives."""
-
-    def __init__(self, index: int, individual: _Scored) -> None:
-        self.index = index
-        self.fitness = _LossAndSize((individual.loss, math.log1p(individual.size)))
-
-
-def _entries(individuals: Sequence[_Scored]) -> list[_Ranked]:
-    """Wrap the individuals, less copies, which would crowd the others out."""
-    first = {(c.loss, c.size): index for index, c in reversed(list(enumerate(individuals)))}
-    return [_Ranked(index, individuals[index]) for index in sorted(first.values())]
+def survive_annealing(individuals: Sequence[Individual], k: int) -> list[Individual]:
+    """Keep one, by Metropolis's rule: move to a better network always, and to a worse one ever more rarely."""
+    kept, *newcomers = individuals
+    for new in newcomers:
+        tolerance = 1 - _FIRST_TEMPERATURE * _COOLING**new.id * math.log1p(-current().rng.random())
+        kept = new if new.loss <= tolerance * kept.loss else kept
+    return [kept]
 
 
-def survivors(individuals: Sequence[Scored], count: int) -> list[Scored]:
-    """Return the best by NSGA-II over validation loss and size."""
-    return [individuals[entry.index] for entry in tools.selNSGA2(_entries(individuals), count, nd="log")]
+def survive_greedily(individuals: Sequence[Individual], k: int) -> list[Individual]:
+    """Keep one: a better network, or a smaller one that is within a standard error of the best so far."""
+    kept, *newcomers = individuals
+    lowest = min(individual.loss for individual in (kept, *current().elites))
+    for new in newcomers:
+        kept = new if new.loss < (lowest + new.standard_error if new.size < kept.size else kept.loss) else kept
+    return [kept]
 
 
-def pareto_front(individuals: Sequence[Scored]) -> list[Scored]:
-    """Return, from small to large, the individuals that none beats in both loss and size."""
+def pareto_front(individuals: Sequence[Individual]) -> list[Individual]:
+    """Return, from simple to complex, the individuals that none beats in both loss and complexity."""
     if not individuals:
         return []
-    front = tools.sortLogNondominated(_entries(individuals), len(individuals), first_front_only=True)
-    by_size = sorted((individuals[entry.index] for entry in front), key=lambda c: c.size)
-    return list({int(_SIZES_PER_DOUBLING * math.log2(1 + c.size)): c for c in by_size}.values())
+    front = tools.sortLogNondominated(_ranked(individuals), len(individuals), first_front_only=True)
+    in_order = sorted(front, key=lambda ranked: ranked.fitness.values[1])
+    return list({_step(ranked.individual.complexity): ranked.individual for ranked in in_order}.values())
 
 
-def distinct(individuals: Iterable[Scored]) -> list[Scored]:
-    return list({individual.number: individual for individual in individuals}.values())
+def distinct(individuals: Iterable[Individual]) -> list[Individual]:
+    """Of those that share an id, keep the last."""
+    return list({individual.id: individual for individual in individuals}.values())
 
 
-@dataclass(frozen=True, eq=False)
-class Ensemble:
-    """Individuals whose outputs are summed with weights."""
+def _ranked(individuals: Sequence[Individual]) -> list[SimpleNamespace]:
+    """Give DEAP the objectives on the scales that suit crowding. Copies, which would crowd others out, are dropped."""
+    first = {(one.loss, math.asinh(one.complexity)): one for one in reversed(individuals)}
+    return [SimpleNamespace(individual=one, fitness=LossAndComplexity(key)) for key, one in reversed(first.items())]
 
-    members: tuple[Individual, ...] = ()
-    weights: np.ndarray = field(default_factory=lambda: np.zeros(0))
-    outputs: Floats | None = None
-    loss: float = math.inf
 
-    @property
-    def factors(self) -> np.ndarray:
-        """What each member's networks are multiplied by."""
-        return self.weights * [member.calibration for member in self.members]
-
-    def joined_by(self, newcomers: Sequence[Individual], truth: Truth) -> Ensemble:
-        """Return the best ensemble of the members and the newcomers."""
-        pool = distinct([*self.members, *newcomers])
-        losses = {individual.number: individual.loss for individual in pool}
-        # A child that bettered the weights it inherited replaces its parent, or one family would fill the ensemble.
-        replaced = {c.parent for c in pool if c.loss < losses.get(c.parent, -math.inf)}
-        before = {member.number: weight for member, weight in zip(self.members, self.weights, strict=True)}
-        start = np.array([before.get(c.number, 0) + before.get(c.parent, 0) * (c.parent in replaced) for c in pool])
-        kept = [index for index, individual in enumerate(pool) if individual.number not in replaced]
-        pool, start = [pool[index] for index in kept], start[kept]
-        if not 0.5 < start.sum() < 2:
-            start = np.eye(len(pool))[np.argmin([individual.loss for individual in pool])]
-        outputs = np.stack([individual.outputs for individual in pool])
-        weights = stack(outputs, truth, start)
-        order = np.argsort(-weights, kind="stable")[:MAX_MEMBERS]
-        order = order[weights[order] >= 0.03 * weights.max()]
-        weights = weights[order] * weights.sum() / max(weights[order].sum(), 1e-30)
-        mixed = mix(outputs[order], weights)
-        return Ensemble(tuple(pool[index] for index in order), weights, mixed, truth.loss(mixed))
+def _step(complexity: float) -> float:
+    """A user's measure may be any number, and a share would otherwise have few steps."""
+    return int(_STEPS_PER_DOUBLING * math.log2(1 + complexity)) if complexity >= 1 else round(complexity, 2)

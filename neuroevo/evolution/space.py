@@ -1,214 +1,186 @@
-"""The space that is searched: the genes from which an untrained network is built, and their variation."""
+"""The networks that a search may build, and what operators may know of the search that calls them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
 import numpy as np
 from numpy.random import Generator
 
-from neuroevo.config.sections import Search
-from neuroevo.evolution.operators import MAX_WIDTH
-from neuroevo.network.compiled import Floats
+from neuroevo.config.sections import MAX_WIDTH, Search
+from neuroevo.errors import InputError, did_you_mean
+from neuroevo.evolution.individual import Individual
+from neuroevo.evolution.priors import ACCURATE, Design, Prior
+from neuroevo.network.activations import ACTIVATIONS
+from neuroevo.network.compiled import Floats, f32
 from neuroevo.network.genome import Genome, Training, new_genome
 from neuroevo.network.grid import Grid
-from neuroevo.network.layout import padded
+from neuroevo.network.invariants import check_agent, check_genome
+from neuroevo.network.memory import padded
+from neuroevo.network.reshaping import with_width
 
-Genes = dict[str, Any]
-Purpose = Literal["table", "truth table", "series"]
+Purpose = Literal["table", "truth table", "series", "agent"]
 """A truth table is judged on its training rows, and a series on later ones."""
 
-
-@dataclass(frozen=True)
-class Scale:
-    """A positive number, drawn evenly in ratio. Mutation may leave the range by a factor of `_REACH`."""
-
-    low: float
-    high: float
-    off: float = 0.0
-    """The chance of being zero."""
-    most: float | None = None
-
-    def draw(self, rng: Generator) -> float:
-        return 0.0 if rng.random() < self.off else float(self.low * (self.high / self.low) ** rng.random())
-
-    def nudge(self, value: float, rng: Generator) -> float:
-        if not value or rng.random() < self.off / 3:
-            return self.draw(rng)
-        moved = value * (self.high / self.low) ** rng.normal(0, 0.25)
-        return float(np.clip(moved, self.low / _REACH, self.most or self.high * _REACH))
-
-
-@dataclass(frozen=True)
-class Choice:
-    """One of some options, of which a repeated one is likelier."""
-
-    options: Sequence[Any]
-
-    def draw(self, rng: Generator) -> Any:
-        return self.options[int(rng.integers(len(self.options)))]
-
-    def nudge(self, value: Any, rng: Generator) -> Any:
-        return self.draw(rng)
-
-
-_REACH = 4
-MAX_EPOCHS = 10_000
-Prior = Mapping[str, Scale | Choice]
-
-ACCURATE: Prior = {
-    "depth": Choice((0, *[1] * 5, *[2] * 6, *[3] * 4, 4)),
-    "width": Scale(20, 220, most=MAX_WIDTH),
-    "activation": Choice(("smooth_relu", "smooth_relu", "relu", "relu", "tanh")),
-    "skip": Choice((False, True)),
-    "bins": Scale(8, 200, off=0.06, most=256),
-    "channels": Choice((1, 2, 3, 4, 4, 8)),
-    "curve_start": Choice((0.0, 1.0, 1.0)),
-    "epochs": Scale(15, 250, most=MAX_EPOCHS),
-    "batch": Choice((64, 64, 128, 128, 256)),
-    "rate": Scale(0.005, 0.04),
-    "curve_rate": Scale(1, 10),
-    "decay": Scale(0.01, 0.6, off=0.2),
-    "l1": Scale(3e-4, 0.02, off=0.5),
-    "curve_l1": Scale(1e-3, 0.1, off=0.45),
-    "dropout": Scale(0.03, 0.35, off=0.45, most=0.7),
-    "input_dropout": Scale(0.02, 0.15, off=0.55, most=0.7),
-    "noise": Scale(0.02, 0.25, off=0.35),
-}
-"""Networks that are drawn for their accuracy. The L1 penalties are in units of 1 / sqrt(rows), the noise of a mean."""
-
-UNDISTURBED: Genes = dict.fromkeys(("dropout", "input_dropout", "noise"), 0.0)
-"""A small network has no weights to spare for these."""
-
-SHAPE = ("depth", "width", "activation", "skip", "bins", "channels", "curve_start")
-"""The genes that a network with inherited weights cannot change."""
-
-SMALL: Prior = {
-    **ACCURATE,
-    "depth": Choice((0, 1, 1, 2, 2, 2, 3)),
-    "width": Scale(8, 32),
-    "activation": Choice(("smooth_relu", "relu", "tanh")),
-    "bins": Scale(4, 32, off=0.15, most=256),
-    "channels": Choice((1,)),
-    "epochs": Scale(30, 300),
-    "batch": Choice((64, 128)),
-    "rate": Scale(0.01, 0.05),
-    "curve_rate": Scale(0.5, 3),
-    "decay": Scale(0.001, 0.03, off=0.5),
-    "l1": Scale(3e-4, 0.03, off=0.3),
-    "curve_l1": Scale(3e-4, 0.03, off=0.3),
-    **{name: Choice((off,)) for name, off in UNDISTURBED.items()},
-    "curve_start": Choice((0.0,)),
-}
-"""Networks that are drawn to be pruned."""
-
-GRADIENT_FREE: Prior = {**SMALL, "depth": Choice((0, 1, 1)), "width": Scale(2, 8), "bins": Scale(2, 6, off=0.6)}
-"""Networks with few enough weights to be found without backpropagation."""
-
-_PLAIN: Genes = {"activation": "relu", "skip": False, "channels": 4, "curve_start": 1.0, "batch": 64, "rate": 0.015}
-_PLAIN |= {"depth": 2, "width": 64.0, "epochs": 80.0, "curve_rate": 5.0, "decay": 0.05, "l1": 0.0, "curve_l1": 0.0}
-INITIAL_POPULATION: tuple[Genes, ...] = tuple(
-    _PLAIN | UNDISTURBED | genes
-    for genes in (
-        # Nearly additive, with fine curves: for noisy targets.
-        {"depth": 1, "width": 32.0, "skip": True, "bins": 128.0, "channels": 2, "epochs": 25.0, "input_dropout": 0.07},
-        # Sparse curves into a dense network: for thresholds.
-        {"bins": 32.0, "curve_l1": 0.01, "dropout": 0.1, "noise": 0.05},
-        # Deep, wide and smooth: for intricate boundaries.
-        {"depth": 3, "width": 128.0, "bins": 16.0, "curve_rate": 1.5, "batch": 128, "dropout": 0.05, "noise": 0.2},
-        # Narrow and sparse throughout: for a few interacting inputs among many.
-        {"depth": 3, "width": 32.0, "bins": 24.0, "curve_rate": 2.0, "decay": 0.4, "l1": 0.002, "curve_l1": 0.05},
-        # Free: for precise measurements.
-        {"skip": True, "bins": 48.0, "rate": 0.008},
-    )
-)
-"""Five unlike networks that found the first restart, so that no search depends on lucky first draws."""
-
+HERITABLE = ("epochs", "batch", "rate", "curve_rate", "decay", "l1", "curve_l1", "dropout", "input_dropout", "noise")
+"""The training settings that mutate. A trial derives the others."""
+_PENALTIES = ("l1", "curve_l1")
+_USUAL_ACTIVATIONS = ("smooth_relu", "relu", "tanh", "logistic", "identity")
 _WIDE, _FIRST_LAYER = 256, 60_000
-_MIN_STEPS = 40
-_USUAL_ROWS = 2000
+_FEWEST_STEPS, _USUAL_ROWS = 40, 2000
 """`epochs` are those of a table of this many rows. One four times as long gets half as many."""
-
-
-def deepest(size: int) -> int:
-    """Return the most hidden layers that a network of this size has the weights for. Pruning would sever more."""
-    return int(np.searchsorted((7, 25, 80, 250), size))
-
-
-def suited(genes: Genes, size: int) -> Genes:
-    """Return genes with no more layers or units than pruning to `size` would leave a use for. 0 is any size."""
-    return genes | {"depth": min(genes["depth"], deepest(size)), "width": min(genes["width"], size)} if size else genes
+_MOST_BATCH = 1 << 16
+_TILED = 12
+"""A wider layer is rounded to whole vectors, since the kernel computes those anyway."""
 
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """The networks that a search may build for one table."""
-
-    settings: Search
-    grid: Grid
-    outputs: Floats
+    settings: Search = field(default_factory=Search)
+    grid: Grid | None = None
+    """None outside a search, where an operator knows of no inputs but those that a genome has."""
+    outputs: Floats = field(default_factory=lambda: np.zeros(1, f32))
     """The best constant outputs, from which every network starts."""
-    constant_loss: float
-    rows: int
+    constant_loss: float = 1.0
+    rows: int = _USUAL_ROWS
     """How many rows a network trains on."""
     purpose: Purpose = "table"
 
-    def draw(self, prior: Prior, rng: Generator) -> Genes:
-        return {name: gene.draw(rng) for name, gene in prior.items()}
+    def __post_init__(self) -> None:
+        if unknown := [name for name in self.settings.activations if name not in ACTIVATIONS]:
+            raise InputError(f"`search.activations` has {unknown[0]!r}. {did_you_mean(unknown[0], ACTIVATIONS)}")
 
-    def mutate(self, genes: Genes, prior: Prior, rng: Generator, changes: float = 5) -> Genes:
-        """Change some genes: `changes` of them, on average."""
-        changed = rng.random(len(prior)) < changes / len(prior)
-        pairs = zip(prior.items(), changed, strict=True)
-        return genes | {name: gene.nudge(genes[name], rng) for (name, gene), change in pairs if change}
+    @property
+    def activations(self) -> Sequence[str]:
+        return self.settings.activations or _USUAL_ACTIVATIONS
 
-    def cross(self, genes: Genes, mate: Genes, rng: Generator) -> Genes:
-        """Take each gene from either parent."""
-        return {name: (genes if rng.random() < 0.5 else mate).get(name) for name in genes}
+    @property
+    def has_curves(self) -> bool:
+        return self.purpose != "agent" and "curves" not in self.settings.without
 
-    def allows(self, genome: Genome) -> bool:
-        low, high = self.settings.hidden_layers
-        return low <= genome.depth <= high
-
-    def build(self, genes: Genes, rng: Generator) -> Genome:
-        """The gene `inputs`, which is never drawn or mutated, names the features to read if not all."""
-        genes, (low, high) = self._slimmed(genes), self.settings.hidden_layers
-        depth = min(max(genes["depth"], low), high)
-        width = padded(round(genes["width"]) - 7) if genes["width"] > 12 else max(1, round(genes["width"]))
+    def build(self, design: Design, rng: Generator) -> Genome:
+        """Return an untrained network. It reads all features, unless the design names some `inputs`."""
+        assert self.grid is not None
+        inputs = np.array(design.get("inputs") or range(self.grid.features), int)
+        depth = int(np.clip(design["depth"], *self.settings.hidden_layers))
+        channels, bins = self.embedding(len(inputs), design["channels"] if depth else 1, design["bins"])
         return new_genome(
             self.grid,
             self.outputs,
             rng,
-            hidden=[width] * depth,
-            activations=[genes["activation"]] * depth,
-            inputs=np.array(genes["inputs"]) if genes.get("inputs") else None,
-            bins=0 if "curves" in self.settings.without else round(genes["bins"]),
-            channels=genes["channels"] if depth else 1,
-            skip=genes["skip"],
-            training=self.training(genes),
+            hidden=[self.width(design["width"], len(inputs), channels)] * depth,
+            activations=[design["activation"]] * depth,
+            inputs=inputs,
+            bins=bins,
+            channels=channels,
+            skip=design["skip"],
+            training=self.training(design, Training(curve_start=design["curve_start"])),
         )
 
-    def _slimmed(self, genes: Genes) -> Genes:
-        """On a very wide table, the first layer and the curves would fill the memory and learn the rows by heart."""
-        if (features := len(genes.get("inputs") or range(self.grid.features))) <= _WIDE:
-            return genes
-        channels = min(genes["channels"], max(4 * _WIDE // features, 1))
-        width, bins = max(_FIRST_LAYER / (features * channels), 4), _FIRST_LAYER / (8 * features)
-        return genes | {
-            "channels": channels,
-            "width": min(genes["width"], width),
-            "bins": min(genes["bins"], bins * (bins >= 3)),
+    def design_of(self, genome: Genome) -> Design:
+        """Return the design that is nearest to a genome, which may be one for other features."""
+        shape = {"depth": genome.depth, "width": max(genome.hidden, default=1), "channels": genome.channels}
+        shape |= {
+            "bins": int(np.bincount(genome.features).max(initial=1)) - 1,
+            "skip": (0, genome.depth + 1) in genome.links,
         }
+        kinds = {"activation": (*genome.activations, "tanh")[0], "curve_start": genome.training.curve_start}
+        return {**self.settings_of(genome.training), **shape, **kinds}
 
-    def training(self, genes: Genes) -> Training:
-        batch = min(genes["batch"], padded(self.rows, 4))
-        return Training(
-            steps=max(_MIN_STEPS, round(genes["epochs"] * (_USUAL_ROWS * self.rows) ** 0.5 / batch)),
-            batch=batch,
-            l1=genes["l1"] / self.rows**0.5,
-            curve_l1=genes["curve_l1"] / self.rows**0.5,
-            **{
-                name: genes[name]
-                for name in ("rate", "curve_rate", "decay", "dropout", "noise", "input_dropout", "curve_start")
-            },
-        )
+    def embedding(self, inputs: int, channels: int, bins: float) -> tuple[int, int]:
+        """Return the channels and bins to use. On a very wide table, many would fill the memory and overfit."""
+        if inputs > _WIDE:
+            most = _FIRST_LAYER / (8 * inputs)
+            channels, bins = min(channels, max(4 * _WIDE // inputs, 1)), min(bins, most * (most >= 3))
+        return channels, round(bins) * self.has_curves
+
+    def width(self, wanted: float, inputs: int, channels: int) -> int:
+        """Return the width to use for a layer of a network with such an input layer."""
+        wanted = min(wanted, max(_FIRST_LAYER / (inputs * channels), 4)) if inputs > _WIDE else wanted
+        return int(np.clip(padded(round(wanted) - 7) if wanted > _TILED else round(wanted), *self.settings.width))
+
+    def training(self, settings: Design, base: Training) -> Training:
+        """Return `base` with settings in the units of the priors, and the steps that follow from them."""
+        values: dict[str, Any] = {name: settings[name] for name in HERITABLE}
+        values |= {name: values[name] / self.rows**0.5 for name in _PENALTIES}
+        return self.scheduled(replace(base, **values))
+
+    def settings_of(self, training: Training) -> Design:
+        """Undo `training`."""
+        return {name: getattr(training, name) * (self.rows**0.5 if name in _PENALTIES else 1) for name in HERITABLE}
+
+    def scheduled(self, training: Training) -> Training:
+        """Return the settings with the steps that their epochs ask for, and no pruning."""
+        batch = min(training.batch, padded(self.rows, 4))
+        steps = max(_FEWEST_STEPS, round(training.epochs * (_USUAL_ROWS * self.rows) ** 0.5 / batch))
+        return replace(training, batch=batch, steps=steps, size=0)
+
+    def has_room_for(self, genome: Genome) -> bool:
+        fewest, most = self.settings.hidden_layers
+        has_weights = self.purpose != "agent" or not np.isnan(genome.vector()).all()
+        return fewest <= genome.depth <= most and has_weights
+
+    def conformed(self, genome: Genome, rng: Generator) -> Genome:
+        """Return the nearest genome whose widths, activations and links the settings allow."""
+        settings = self.settings
+        for layer, width in enumerate(genome.hidden, 1):
+            genome = with_width(genome, layer, min(max(width, settings.width[0]), settings.width[1]), rng)
+        if (allowed := settings.activations) and not set(genome.activations) <= set(allowed):
+            other = allowed[rng.integers(len(allowed))]
+            genome = replace(
+                genome, activations=tuple(name if name in allowed else other for name in genome.activations)
+            )
+        if not settings.skip:
+            genome = replace(genome, links={link: w for link, w in genome.links.items() if link[1] <= link[0] + 1})
+        return genome
+
+    def check(self, genome: Genome, parent: Genome) -> None:
+        """Raise a `ValueError` unless the genome is safe to tune."""
+        if parent.scaling is None:
+            check_genome(genome, self.grid, len(self.outputs))  # type: ignore[arg-type]
+        else:
+            check_agent(genome, genome.scaling)  # type: ignore[arg-type]
+            if (genome.widths[0], genome.widths[-1]) != (parent.widths[0], parent.widths[-1]):
+                raise ValueError("an agent's inputs and outputs cannot change")
+        for setting in fields(training := genome.training):
+            value, is_count = getattr(training, setting.name), setting.type == "int"
+            least = setting.name in ("batch", "steps", "episodes")
+            most = 0.99 if setting.name.endswith("dropout") else _MOST_BATCH if setting.name == "batch" else math.inf
+            if not (least <= value < most and (isinstance(value, int | np.integer) or not is_count)):
+                raise ValueError(f"its training has {setting.name}={value!r}")
+        if max(genome.hidden, default=0) > 8 * MAX_WIDTH:
+            raise ValueError("a layer is far wider than the limit")
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    """A toolbox's functions have fixed arguments, so the stock ones find the rest here."""
+
+    space: Space = field(default_factory=Space)
+    rng: Generator = field(default_factory=np.random.default_rng)
+    elites: Sequence[Individual] = ()
+    trial_budget: float = math.inf
+    """The most work that one fold's training may take."""
+    odds: Callable[[Individual], float] = lambda individual: 1.0
+    prior: Prior = field(default_factory=lambda: ACCURATE)
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        token = _CONTEXT.set(self)
+        try:
+            yield
+        finally:
+            _CONTEXT.reset(token)
+
+
+_CONTEXT: ContextVar[Context] = ContextVar("context")
+
+
+def current() -> Context:
+    """Return the context of the search that is calling, or the defaults outside one."""
+    return _CONTEXT.get(None) or Context()

@@ -1,67 +1,52 @@
-"""All that a search on rows has learned. With the settings and the data, it decides the rest of the search."""
+"""All that a search has learned. With the settings and the data, it decides the rest of the search."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from typing import Any
 
-from neuroevo.evolution.jobs import Individual, Job, SoftTargets
-from neuroevo.evolution.progress import Progress
-from neuroevo.evolution.selection import Ensemble
-from neuroevo.evolution.space import Genes
-
-
-@dataclass(frozen=True)
-class Walk:
-    """Where a method that follows one network stands."""
-
-    current: Individual | None = None
-    steps: int = 0
-    pruning: bool = False
-    lowest_loss: float = math.inf
+from neuroevo.evolution.ancestry import Ancestry
+from neuroevo.evolution.individual import Individual
 
 
 @dataclass
-class Restart:
-    """The part of a search that uses one split into folds."""
+class Tally:
+    """What one operator has cost and brought."""
 
-    number: int = 0
-    began: float = 0.0
-    """The search's work at the time."""
-    initial: list[Genes] = field(default_factory=list)
-    """The initial population, or the last restart's survivors, that have yet to be trained on this one's folds."""
-    arrivals: list[Individual] = field(default_factory=list)
-    """Individuals that have not yet faced selection."""
+    trials: int = 0
+    work: float = 0.0
+    kept: int = 0
+    """Its offspring that reached the front or the ensemble."""
+
+
+@dataclass
+class State:
+    asked: int = 0
+    evaluations: int = 0
+    failures: int = 0
+    first_failure: str | None = None
+    generation: int = 0
+    work: float = 0.0
+    pending: list[Any] = field(default_factory=list)
+    """The jobs that have been asked for and not yet told, oldest first."""
     population: list[Individual] = field(default_factory=list)
     front: list[Individual] = field(default_factory=list)
-    ensemble: Ensemble = field(default_factory=Ensemble)
-    walk: Walk = field(default_factory=Walk)
-    soft_targets: SoftTargets | None = None
-    feature_subsets: list[tuple[int, ...]] = field(default_factory=list)
-    """The sets of inputs that initial have been held to."""
-    distilled_at: float = 0.0
-    selected_at: float = 0.0
-    gained_at: float = 0.0
-    """The search's work when the ensemble's loss last fell by a clear step, to `gained_loss`."""
-    gained_loss: float = math.inf
+    """From simple to complex."""
+    tallies: dict[str, Tally] = field(default_factory=dict)
+    lowest_loss: float = math.inf
+    improved_in: int = 0
+    """The generation that reached `lowest_loss`."""
+    ancestry: Ancestry = field(default_factory=dict)
+    tuning: Any = None
+    """The tuner's own part. None until the search has begun."""
 
+    def tally(self, operator: str) -> Tally:
+        """Of several operators that made one offspring, the first is charged."""
+        return self.tallies.setdefault(operator.partition("+")[0], Tally())
 
-@dataclass
-class State(Progress[Job, Individual]):
-    """Its front is that of this restart and the last."""
-
-    spent: dict[str, float] = field(default_factory=dict)
-    """The work of each variation of proposing."""
-    restart: Restart = field(default_factory=Restart)
-    retired: list[Ensemble] = field(default_factory=list)
-    """The ensembles of the last few restarts."""
-    trail: tuple[tuple[float, float, float], ...] = ()
-    """Work, best loss and ensemble loss, at growing intervals. Generations are too far apart to show a short search."""
-
-    def untrained(self) -> "State":
-        """Return the state with its counts and its best designs, but no weights: one that suits other rows."""
-        members = (
-            self.restart.ensemble if self.restart.ensemble.members or not self.retired else self.retired[-1]
-        ).members
-        restart = Restart(
-            self.restart.number + 1, self.work, [member.genes | {"inputs": None} for member in reversed(members)]
-        )
-        return replace(self, pending=[], front=[], lowest_loss=math.inf, restart=restart, retired=[], trail=())
+    def count(self, operator: str, work: float, failure: str | None) -> None:
+        """Count one evaluation."""
+        self.evaluations += 1
+        self.failures += failure is not None
+        self.first_failure = self.first_failure or failure
+        tally = self.tally(operator)
+        tally.trials, tally.work = tally.trials + 1, tally.work + work

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from neuroevo.network.compiled import Floats, Ints, f32
 from neuroevo.network.grid import Grid
+from neuroevo.network.scaling import Scaling
 
 ABSENT = f32(np.nan)
 """Stands where a weight has been pruned, so that the mask travels with the weights. A zero can still learn."""
@@ -40,17 +42,29 @@ class Training:
     """How far untrained curves are from flat: the last channel follows the value's rank, and all wander a little."""
     size: int = 0
     """Training prunes the network to this many weights. 0 prunes nothing."""
+    epochs: float = 0.0
+    """What it asks for, from which a search derives `steps`."""
+    samples: int = 0
+    """In an agent: the weight vectors that a generation of CMA-ES tries, and the episodes that each plays."""
+    episodes: int = 1
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Genome:
-    """A layered network.
+    """A layered network: its topology, its weights and how it is trained. Its methods return a new one.
 
     Layer 0 has `channels` units for each input. Each is a learned curve of that input, and the first also carries the
     input's scaled value. A curve is a run of bins: a level, or "missing", takes its increment as its value; a number
     climbs by each bin's increment on the way out from its median. The last layer holds the outputs, and is linear.
 
     An agent has no curves. If it has memory, each input's second channel is that input's change since the last step.
+
+    Attributes:
+        inputs: The positions of the features that it reads.
+        hidden: The number of units in each hidden layer.
+        activations: The name of each hidden layer's activation.
+        size: The number of weights that are not zero.
+        weights: All its weights, as one flat vector.
     """
 
     features: Ints
@@ -67,6 +81,8 @@ class Genome:
     activations: tuple[str, ...]
     """One for each hidden layer."""
     training: Training = Training()
+    scaling: Scaling | None = None
+    """How an agent's inputs are scaled. A table's are scaled by its encoder."""
 
     @cached_property
     def inputs(self) -> Ints:
@@ -100,6 +116,47 @@ class Genome:
     def size(self) -> int:
         """The number of non-zero weights, biases and curve values."""
         return sum(int(np.count_nonzero(live(array))) for array in self.arrays)
+
+    @property
+    def weights(self) -> Floats:
+        """A copy of the weights, biases and curve values, as one flat vector. Pruned ones are left out."""
+        return (vector := self.vector())[~np.isnan(vector)]
+
+    def with_weights(self, weights: ArrayLike) -> Genome:
+        """Return the same topology with other `weights`: finite numbers, as many as it has now and in that order."""
+        vector, weights = self.vector(), np.asarray(weights, f32)
+        present = ~np.isnan(vector)
+        if weights.shape != (count := int(present.sum()),) or not np.isfinite(weights).all():
+            raise ValueError(f"with_weights takes a flat vector of {count} finite numbers")
+        vector[present] = weights
+        return self.with_vector(vector)
+
+    def copy(self) -> Genome:
+        """Return one that shares no array with this."""
+        return deepcopy(replace(self))
+
+    def reinitialised(self, rng: Generator, outputs: Floats | None = None) -> Genome:
+        """Return the same topology with untrained weights drawn from `rng`, and outputs that start near `outputs`."""
+
+        def draw(link: Link, weights: Floats) -> Floats:
+            fan_in = len(weights) if link[0] else len(self.inputs)
+            scale = f32(0.2 if link[1] > self.depth else 1)
+            return 0 * weights + scale * random_weights(weights.shape, fan_in, rng)  # What is absent stays so.
+
+        last = self.biases[-1] if outputs is None else outputs.astype(f32)
+        biases = (*(random_weights((width,), 12, rng) for width in self.hidden), last)
+        bins = np.bincount(self.features)[self.features, None].astype(f32)
+        increments = f32(0.4) * rng.standard_normal(self.increments.shape, f32) / np.sqrt(bins)
+        increments[:, -1:] += 3 / bins
+        # A missing value that training never meets counts as typical.
+        increments[np.diff(self.features, prepend=-1) > 0] = 0
+        increments = 0 * self.increments + f32(self.training.curve_start) * increments
+        return replace(self.map_links(draw), increments=increments, biases=biases)
+
+    def __repr__(self) -> str:
+        return (
+            f"Genome({len(self.inputs)} inputs, hidden={self.hidden}, activations={self.activations}, size={self.size})"
+        )
 
     def with_arrays(self, arrays: Sequence[Floats]) -> Genome:
         """Return the same topology with other weights, given in the order of `arrays`."""
@@ -176,23 +233,4 @@ def new_genome(
     links = {(source, target): np.zeros((widths[source], widths[target]), f32) for source, target in pairs}
     biases = tuple(np.zeros(width, f32) for width in widths[1:])
     blank = Genome(*flat_curves(grid, inputs, bins, channels), links, biases, tuple(activations), training)
-    return reset(blank, outputs, rng)
-
-
-def reset(genome: Genome, outputs: Floats, rng: Generator) -> Genome:
-    """Return the same topology with untrained weights, and outputs that start near `outputs`."""
-
-    def draw(link: Link, weights: Floats) -> Floats:
-        fan_in = len(weights) if link[0] else len(genome.inputs)
-        scale = f32(0.2 if link[1] > genome.depth else 1)
-        return 0 * weights + scale * random_weights(weights.shape, fan_in, rng)  # What is absent stays so.
-
-    biases = (*(random_weights((width,), 12, rng) for width in genome.hidden), outputs.astype(f32))
-    bins = np.bincount(genome.features)[genome.features, None].astype(f32)
-    increments = f32(0.4) * rng.standard_normal(genome.increments.shape, f32) / np.sqrt(bins)
-    increments[:, -1:] += 3 / bins
-    increments[np.diff(genome.features, prepend=-1) > 0] = (
-        0  # A missing value that training never meets counts as typical.
-    )
-    increments = 0 * genome.increments + f32(genome.training.curve_start) * increments
-    return replace(genome.map_links(draw), increments=increments, biases=biases)
+    return blank.reinitialised(rng, outputs)

@@ -19,3 +19,8 @@ def input_strengths(genome: Genome, features: int) -> np.ndarray:
         variances = np.square(climbs) / 12 + np.eye(genome.channels)[0]
         strengths[genome.inputs] = np.sum(variances * outflow(genome, 0).reshape(variances.shape), axis=1)
     return strengths
+
+
+def input_outflows(genome: Genome) -> Floats:
+    """Return the summed squares of the weights out of each input's units."""
+    return outflow(genome, 0).reshape(-1, genome.channels).sum(axis=1)

@@ -76,8 +76,7 @@ def _draw_descent(ax: Axes, child: Mapping[str, Any], place: tuple[float, int], 
             ax.plot(*zip((across, level), *corners, (x, junction), strict=True), "-", color=GREY, linewidth=0.8)
         else:
             ax.plot([x, x], [junction, junction + 0.3], ":", color=GREY, linewidth=1.2)
-    if child["parents"]:
-        ax.plot([x, x], [y, junction], "-", color=GREY, linewidth=0.8)
+    ax.plot([x, x], [y, junction], "-", color=GREY, linewidth=0.8)
     room = _CHARACTERS_ACROSS // sum(level == y for _, level in places.values())
     lines = wrap(child["operator"].replace("_", " ").replace("+", " + "), room, max_lines=2, placeholder="…")
     text = "\n".join(label(line, room) for line in lines)

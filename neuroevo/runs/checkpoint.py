@@ -8,15 +8,16 @@ from typing import Any
 
 from neuroevo.archive import DamagedError, Types, read_archive, write_archive
 from neuroevo.errors import InputError
-from neuroevo.evolution.agents.jobs import AgentIndividual, Episode
-from neuroevo.evolution.agents.lineage import Lineage
-from neuroevo.evolution.agents.reevaluation import Reevaluation
-from neuroevo.evolution.agents.search import AgentState, Goal
-from neuroevo.evolution.jobs import Distillation, Individual, Offspring, Race, Trial
+from neuroevo.evolution.episodes.jobs import Episode
+from neuroevo.evolution.episodes.lineage import Lineage
+from neuroevo.evolution.episodes.reevaluation import Reevaluation
+from neuroevo.evolution.episodes.tuner import EpisodeState, Goal
+from neuroevo.evolution.individual import Individual, Offspring, Validation
 from neuroevo.evolution.normal import Normal
-from neuroevo.evolution.progress import Progress, Tally
-from neuroevo.evolution.selection import Ensemble
-from neuroevo.evolution.state import Restart, State, Walk
+from neuroevo.evolution.rows.ensemble import Ensemble
+from neuroevo.evolution.rows.jobs import Distillation, Race, Trial
+from neuroevo.evolution.rows.state import Restart, RowState
+from neuroevo.evolution.state import State, Tally
 from neuroevo.files import replacing
 from neuroevo.network.genome import Genome, Training
 from neuroevo.network.scaling import Scaling
@@ -35,7 +36,7 @@ class Checkpoint:
     """Where the data was, by the key that names it: a run folder may be moved without its data."""
     fingerprint: str
     seconds: float
-    state: Progress | None
+    state: State | None
     """None until the search has begun."""
     revision: int = 1
     """That of the rules by which the rows were read, split and encoded when the search began."""
@@ -43,25 +44,25 @@ class Checkpoint:
 
 STORED_TYPES: Types = {
     "checkpoint": Checkpoint,
+    "state": State,
+    "individual": Individual,
+    "offspring": Offspring,
     "tally": Tally,
     "genome": Genome,
     "training": Training,
     "scaling": Scaling,
     "normal": Normal,
-    "table.state": State,
+    "table.state": RowState,
     "table.restart": Restart,
-    "table.walk": Walk,
     "table.ensemble": Ensemble,
-    "table.individual": Individual,
+    "table.validation": Validation,
     "table.trial": Trial,
     "table.distillation": Distillation,
-    "table.offspring": Offspring,
     "table.race": Race,
-    "agent.state": AgentState,
+    "agent.state": EpisodeState,
     "agent.goal": Goal,
     "agent.lineage": Lineage,
     "agent.reevaluation": Reevaluation,
-    "agent.individual": AgentIndividual,
     "agent.episode": Episode,
 }
 
@@ -72,7 +73,7 @@ def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
 
 
 def peek_checkpoint(folder: Path) -> Checkpoint | None:
-    """Return the newest whole checkpoint, if any. It touches nothing, so the run may be under variation."""
+    """Return the newest whole checkpoint, if any. It touches nothing, so the run may be under way."""
     for name in (_LATEST, _PREVIOUS):
         with suppress(DamagedError):
             return _read(folder / name)

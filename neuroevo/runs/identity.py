@@ -10,7 +10,10 @@ from typing import Any, cast
 
 from neuroevo.config.experiment import Experiment
 from neuroevo.config.experiment_file import read_experiment
+from neuroevo.config.script import Script
 from neuroevo.errors import InputError
+from neuroevo.evolution.rows.state import RowState
+from neuroevo.evolution.rows.tuner import Evaluator, untrained
 from neuroevo.evolution.state import State
 from neuroevo.files import replacing
 from neuroevo.runs.checkpoint import REVISION, Checkpoint, peek_checkpoint, read_checkpoint
@@ -49,6 +52,11 @@ def starting_point(experiment: Experiment, task: Task, folder: Folder) -> Checkp
         return fresh
     for key, was in found.settings.items():
         if (now := fresh.settings.get(key, was)) != was:
+            if key == "search.toolbox" and now and was:
+                file = file_of(str(experiment.search.toolbox))
+                raise InputError(
+                    f"The toolbox in {file} has changed since {folder.path} began. Restore it, or use another folder."
+                )
             raise InputError(
                 f"{folder.path} holds a run with {key} = {was!r}, not {now!r}. "
                 "Only the budget and the workers can change; for other settings, use another folder."
@@ -58,7 +66,8 @@ def starting_point(experiment: Experiment, task: Task, folder: Folder) -> Checkp
     files = " or ".join(dict.fromkeys(map(file_of, fresh.files.values())))
     if _is_outdated(found) and "revision" not in task.facts:
         _set_model_aside(experiment, folder, f"The data in {files} has changed, or an earlier version misread it.")
-        return replace(fresh, seconds=found.seconds, state=cast(State, found.state).untrained())
+        space = cast(Evaluator, task.problem.evaluator).space
+        return replace(fresh, seconds=found.seconds, state=untrained(cast(State, found.state), space))
     if found.fingerprint != task.fingerprint:
         raise InputError(
             f"The {experiment.task.source} in {files} has changed since {folder.path} began. "
@@ -68,7 +77,7 @@ def starting_point(experiment: Experiment, task: Task, folder: Folder) -> Checkp
 
 
 def _is_outdated(checkpoint: Checkpoint) -> bool:
-    return checkpoint.revision < REVISION and isinstance(checkpoint.state, State)
+    return checkpoint.revision < REVISION and isinstance(checkpoint.state and checkpoint.state.tuning, RowState)
 
 
 def _set_model_aside(experiment: Experiment, folder: Folder, cause: str) -> None:
@@ -112,6 +121,9 @@ def _course_settings(experiment: Experiment) -> dict[str, Any]:
     for name, value in experiment.model_dump(mode="json").items():
         flat |= {f"{name}.{key}": item for key, item in value.items()} if isinstance(value, dict) else {name: value}
     flat |= dict.fromkeys(data_files(experiment), "a file")
+    if toolbox := experiment.search.toolbox:
+        flat["search.toolbox"] = f"{(script := Script.at(toolbox)).name} ({script.digest})"
+    flat["search.initial"] = experiment.search.initial and "a model"  # It is read once, and may then go.
     may_change = ("workers", "baselines", *(f"task.{key}" for key in experiment.task.may_change))
     return {
         key: value

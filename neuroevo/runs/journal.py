@@ -58,12 +58,15 @@ class Journal:
             self.watch(self.progress())
 
     def save(self, make_model: Callable[[], Saved]) -> Saved:
-        """Write a checkpoint, then a model."""
+        """Write a checkpoint, then a model and the ancestry."""
         began = time.monotonic()
         write_checkpoint(
             self.folder.checkpoints, replace(self.origin, seconds=self.loop.clock(), state=self.loop.search.state)
         )
         save(model := make_model(), self.folder.model)
+        ancestry = self.loop.ancestry()
+        ancestry["parents"] = [" ".join(map(str, parents)) for parents in ancestry["parents"]]
+        write_text(self.folder.ancestry, ancestry.to_csv(index=False, lineterminator="\n"))
         seconds = time.monotonic() - began
         self.saving_seconds += seconds
         self._save_at = began + min(max(seconds / _SAVE_SHARE, _SAVE_SECONDS[0]), _SAVE_SECONDS[1])

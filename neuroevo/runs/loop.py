@@ -6,11 +6,15 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+import pandas as pd
+
 from neuroevo.config.sections import Budget
-from neuroevo.errors import RunError
+from neuroevo.errors import InputError, RunError
+from neuroevo.evolution.ancestry import as_table
 from neuroevo.evolution.history import Record
-from neuroevo.evolution.outcome import MOST_POLISH, POLISH_SHARE
-from neuroevo.evolution.progress import Progress
+from neuroevo.evolution.individual import Individual
+from neuroevo.evolution.rows.outcome import MOST_POLISH, POLISH_SHARE
+from neuroevo.evolution.state import State
 from neuroevo.network.training import Stop, never
 from neuroevo.parallel.workers import Workers
 from neuroevo.tasks.interface import Problem
@@ -31,13 +35,36 @@ class Clock:
         self.stopped = time.monotonic()
 
 
+@dataclass(frozen=True)
+class Generation:
+    """What a `callback` is given after each generation."""
+
+    generation: int
+    population: list[Individual]
+    front: list[Individual]
+    work: float
+
+
+Callback = Callable[[Generation], object]
+"""It stops the search by returning true."""
+
+
 class Loop:
     """A search on its way to the end of a budget, from its start or from `state`."""
 
     def __init__(
-        self, problem: Problem, state: Progress | None, budget: Budget, clock: Clock, interrupted: Stop = never
+        self,
+        problem: Problem,
+        state: State | None,
+        budget: Budget,
+        clock: Clock,
+        interrupted: Stop = never,
+        callback: Callback | None = None,
     ) -> None:
         self.problem, self.clock, self.interrupted = problem, clock, interrupted
+        if not (callback is None or callable(callback)):
+            raise InputError(f"`callback` must be a function that takes the progress, not {callback!r}.")
+        self._callback, self._called_off = callback, False
         self.search, self.limits = problem.search(state, budget), budget.limits()
         self._seconds = self._searching_seconds = self.limits.get("time", math.inf)
         if problem.settings.backprop == "final":
@@ -51,8 +78,11 @@ class Loop:
             for job in self.search.ask():
                 workers.submit(job, job.work)
             if result := workers.next(self._cut):
+                generation = self.search.state.generation
                 self.search.tell(result)
                 after_result()
+                if self._callback and self.search.state.generation > generation and self.search.state.front:
+                    self._called_off = bool(self._callback(self._generation()))
         return reason
 
     def reason_to_stop(self) -> str | None:
@@ -64,6 +94,8 @@ class Loop:
             return None
         if self.interrupted():
             return "signal"
+        if self._called_off:
+            return "callback"
         if self.problem.has_reached(self.search, self.limits.get("target")):
             return "target"
         return next((name for name, share in self.spent().items() if share >= 1), None)
@@ -93,7 +125,18 @@ class Loop:
     def summary(self) -> dict[str, Any]:
         """Return where the search stands, and what each operator has cost and brought."""
         operators = {name: asdict(tally) for name, tally in self.search.state.tallies.items()}
-        return self.problem.facts(self.search) | {"operators": operators, "search": self.record()}
+        best = self.search.settled().tuner.front()[-1]
+        return self.problem.facts(self.search) | {"operators": operators, "best_id": best.id, "search": self.record()}
+
+    def population(self) -> list[Individual]:
+        return self.search.settled().population()
+
+    def ancestry(self) -> pd.DataFrame:
+        return as_table(self.search.settled().state.ancestry, self.search.tuner.score_name)
+
+    def _generation(self) -> Generation:
+        search, front = self.search, [individual.alone() for individual in self.search.tuner.front()]
+        return Generation(search.state.generation, search.population(), front, search.state.work)
 
     def _cut(self) -> bool:
         return bool(self.search.state.front) and self._is_over()

@@ -6,20 +6,9 @@ from typing import Any, NamedTuple, Protocol
 
 from neuroevo.config.sections import Budget, Search
 from neuroevo.evolution.history import Record
-from neuroevo.evolution.progress import Progress
+from neuroevo.evolution.search import Search as Searcher
 from neuroevo.network.training import Stop
 from neuroevo.tasks.findings import Findings
-
-
-class Searcher(Protocol):
-    @property
-    def state(self) -> Progress: ...
-
-    def ask(self) -> list[Any]:
-        """Return new jobs, which are then pending."""
-
-    def tell(self, result: Any, /) -> None:
-        """Take in the result of the oldest pending job."""
 
 
 class Limit(NamedTuple):

@@ -7,12 +7,12 @@ import pytest
 from neuroevo.config import sections as config
 from neuroevo.data.target import Target
 from neuroevo.errors import RunError
-from neuroevo.evolution.jobs import Distillation, Result, Trial
-from neuroevo.evolution.methods import METHODS
-from neuroevo.evolution.outcome import outcome
-from neuroevo.evolution.search import Search
-from neuroevo.evolution.selection import MAX_MEMBERS
+from neuroevo.evolution.constants import Constants
+from neuroevo.evolution.rows.ensemble import MAX_MEMBERS
+from neuroevo.evolution.rows.jobs import Distillation, Result, Trial
+from neuroevo.evolution.rows.outcome import outcome
 from neuroevo.evolution.stacking import stack
+from neuroevo.evolution.toolbox import METHODS
 from neuroevo.network.invariants import check_genome
 from neuroevo.network.loss import LOG_LOSS, Truth
 from neuroevo.network.training import never
@@ -33,29 +33,29 @@ def advance(search, until):
     done = []
     while not until(search.state):
         search.ask()
-        done.append((search.state.pending[0], search.evaluator(search.state.pending[0], never)))
+        done.append((search.state.pending[0], search.tuner.evaluator(search.state.pending[0], never)))
         search.tell(done[-1][1])
     return done
 
 
 @pytest.fixture(scope="module")
 def evolved():
-    search = Search(make_task().evaluator, seed=0)
+    search = make_task().search(None, config.Budget())
     return search, advance(search, lambda state: state.work > 6)
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_starts_without_hidden_layers_and_finds_the_product(method):
-    search = Search(make_task(method=method).evaluator, seed=0)
+    search = make_task(method=method).search(None, config.Budget())
     done = advance(search, lambda state: state.work > 2)
-    assert done[0][1].individual.network.depth == 0
-    assert search.state.front[-1].network.depth > 0
+    assert done[0][1].individual.genome.depth == 0
+    assert search.state.front[-1].genome.depth > 0
     assert search.state.front[-1].loss < 0.2 < done[0][1].individual.loss
 
 
 def test_random_search_has_no_parents():
-    done = advance(Search(make_task(method="random").evaluator, seed=0), lambda state: state.work > 1.5)
-    assert {job.offspring.operator for job, _ in done} == {"found", "draw"}
+    done = advance(make_task(method="random").search(None, config.Budget()), lambda state: state.work > 1.5)
+    assert {job.offspring.operator for job, _ in done} == {"preset", "draw"}
     assert not any(job.offspring.inherits or job.offspring.distilled for job, _ in done)
 
 
@@ -63,14 +63,14 @@ def test_random_search_has_no_parents():
     ("part", "uses_it"),
     [
         ("inheritance", lambda offspring: offspring.inherits),
-        ("crossover", lambda offspring: offspring.operator.startswith("cross")),
+        ("crossover", lambda offspring: offspring.operator.startswith("mate")),
         ("distillation", lambda offspring: offspring.distilled),
-        ("pruning", lambda offspring: offspring.genomes[0].training.size or offspring.operator.startswith("remove")),
+        ("pruning", lambda offspring: offspring.genomes[0].training.size or "remove" in offspring.operator),
         ("curves", lambda offspring: np.bincount(offspring.genomes[0].features, minlength=1).max() > 2),
     ],
 )
 def test_each_part_is_used_unless_it_is_switched_off(evolved, part, uses_it):
-    without = advance(Search(make_task(without=(part,)).evaluator, seed=0), lambda state: state.work > 2.5)
+    without = advance(make_task(without=(part,)).search(None, config.Budget()), lambda state: state.work > 2.5)
     assert any(uses_it(job.offspring) for job, _ in evolved[1] if isinstance(job, Trial))
     assert not any(uses_it(job.offspring) for job, _ in without if isinstance(job, Trial))
 
@@ -82,13 +82,15 @@ def test_racing_drops_networks_early_and_effort_grows(evolved):
 
 
 def test_what_is_kept_is_bounded_and_valid(evolved):
-    search, restart = evolved[0], evolved[0].state.restart
+    search, restart = evolved[0], evolved[0].state.tuning.restart
     assert (
-        len(restart.population) == 8 and len(restart.ensemble.members) <= MAX_MEMBERS and len(search.state.pending) <= 8
+        len(search.state.population) == 8
+        and len(restart.ensemble.members) <= MAX_MEMBERS
+        and len(search.state.pending) <= 8
     )
-    for individual in (*restart.population, *restart.front, *restart.ensemble.members):
+    for individual in (*search.state.population, *restart.front, *restart.ensemble.members):
         for genome in individual.genomes:
-            check_genome(genome, search.evaluator.grid, outputs=1)
+            check_genome(genome, search.tuner.evaluator.grid, outputs=1)
 
 
 def test_no_network_learns_from_the_rows_that_validate_it(evolved):
@@ -116,7 +118,7 @@ def test_soft_targets_come_from_their_own_folds_teachers_alone(evolved):
     search, done = evolved
     job, result = next((job, result) for job, result in done if isinstance(job, Distillation))
     others_changed = tuple((folds[0], *(genome.scaled(2) for genome in folds[1:])) for folds in job.teachers)
-    soft_targets = search.evaluator(replace(job, teachers=others_changed), never).soft_targets
+    soft_targets = search.tuner.evaluator(replace(job, teachers=others_changed), never).soft_targets
     assert np.array_equal(soft_targets[0], result.soft_targets[0]) and not np.array_equal(
         soft_targets[1], result.soft_targets[1]
     )
@@ -124,10 +126,10 @@ def test_soft_targets_come_from_their_own_folds_teachers_alone(evolved):
 
 @pytest.mark.slow
 def test_asking_for_the_outcome_does_not_change_the_course():
-    asked, left_alone = (Search(make_task().evaluator, seed=0) for _ in range(2))
+    asked, left_alone = (make_task().search(None, config.Budget()) for _ in range(2))
     for evaluations in range(1, 40):
         advance(asked, lambda state, n=evaluations: state.evaluations == n)
-        outcome(asked, polish=(lambda trial: asked.evaluator(trial, never)) if evaluations == 9 else None)
+        outcome(asked, polish=(lambda trial: asked.tuner.evaluator(trial, never)) if evaluations == 9 else None)
     advance(left_alone, lambda state: state.evaluations == 39)
     assert asked.state.tallies == left_alone.state.tallies
     assert np.array_equal(outcome(asked).weights, outcome(left_alone).weights)
@@ -135,17 +137,17 @@ def test_asking_for_the_outcome_does_not_change_the_course():
 
 @pytest.mark.slow
 def test_a_settled_search_moves_to_fresh_folds_and_keeps_what_it_had(monkeypatch):
-    monkeypatch.setattr("neuroevo.evolution.search._SHORTEST_RESTART", 0.5)
+    monkeypatch.setattr("neuroevo.evolution.rows.tuner.CONSTANTS", Constants(shortest_restart=0.5))
     task = make_task()
     task.evaluator.targets.values[:] = np.random.default_rng(1).normal(size=(200, 1))  # nothing to gain
-    search = Search(task.evaluator, seed=0)
-    advance(search, lambda state: state.restart.number == 1)
-    assert len(outcome(search).members) == len(search.state.retired[0].members) * task.evaluator.folds
+    search = task.search(None, config.Budget())
+    advance(search, lambda state: state.tuning.restart.number == 1)
+    assert len(outcome(search).members) == len(search.state.tuning.retired[0].members) * task.evaluator.folds
     assert not np.array_equal(task.evaluator.split(0).folds[0][1], task.evaluator.split(1).folds[0][1])
-    done = advance(search, lambda state: state.restart.number == 5)
-    assert any(isinstance(job, Trial) and job.offspring.operator == "found" for job, _ in done)
-    assert len(search.state.retired) < 5
-    assert min(individual.restart for individual in search.state.front) == 4  # No luck lasts.
+    done = advance(search, lambda state: state.tuning.restart.number == 5)
+    assert any(isinstance(job, Trial) and job.offspring.operator == "preset" for job, _ in done)
+    assert len(search.state.tuning.retired) < 5
+    assert min(individual.validation.restart for individual in search.state.front) == 4  # No luck lasts.
 
 
 def diverging(job):
@@ -168,7 +170,7 @@ def test_a_diverged_network_is_counted_and_never_selected():
 
     state = run_loop(task, evaluate, evaluations=20)[0].search.state
     assert state.failures >= 9
-    assert all(c.number % 2 for c in (*state.front, *state.restart.population, *state.restart.ensemble.members))
+    assert all(c.id % 2 for c in (*state.front, *state.population, *state.tuning.restart.ensemble.members))
 
 
 def test_if_all_fail_the_error_shows_the_first_failure():

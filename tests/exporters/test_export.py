@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 from networks import FUNCTIONS
 
-from neuroevo import InputError, NeuroEvoClassifier, NeuroEvoRegressor, export, run
+from neuroevo import InputError, NeuroEvoClassifier, NeuroEvoRegressor, export, operators, run
 from neuroevo.errors import RunError
-from neuroevo.evolution.agents.breeding import GROWTH, Shape
+from neuroevo.evolution.episodes.variations import GROWTH, Shape
 from neuroevo.exporters import FORMATS
 from neuroevo.exporters.formula import formula
 from neuroevo.exporters.program import Program
@@ -110,11 +110,11 @@ def test_an_export_that_fails_its_check_is_not_written(model, tmp_path, monkeypa
 @pytest.mark.parametrize("recurrent", [False, True])
 def test_agents_are_exported_with_their_memory(format, recurrent, tmp_path, caplog):
     shape, rng = Shape(3, 2, recurrent), np.random.default_rng(0)
-    genome = shape.blank([], rng)
-    for grow in GROWTH[: 4 + recurrent] * 3:
-        genome = grow(genome, shape.grid, rng)
+    genome = shape.blank([], Scaling(*rng.uniform(0.5, 2, (3, 3))), rng)
+    for grow in GROWTH * 3:
+        genome = getattr(operators, grow)(genome, rng)
     genome = genome.with_vector(0 * genome.vector() + rng.normal(0, 0.5, len(genome.vector())))
-    policy = Policy((ScoredAgent(genome, Scaling(*rng.uniform(0.5, 2, (3, 3))), 0, 0, 1),))
+    policy = Policy((ScoredAgent(genome, genome.scaling, 0, 0, 1),))
     if recurrent and format == "onnx":
         with pytest.raises(InputError, match="Export it as python or c"):
             export(policy, format, tmp_path / "agent")

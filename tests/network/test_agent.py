@@ -6,12 +6,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numba import njit
 
-from neuroevo import Agent
-from neuroevo.evolution.agents.breeding import GROWTH, PRUNING, RESHAPING, Shape
+from neuroevo import Agent, operators
+from neuroevo.evolution.episodes import variations
+from neuroevo.evolution.episodes.variations import Shape
 from neuroevo.network.genome import dense
 from neuroevo.network.invariants import check_agent
 from neuroevo.network.scaling import Scaling, nothing_seen
 
+GROWTH, PRUNING, RESHAPING = (
+    [getattr(operators, name) for name in names]
+    for names in (variations.GROWTH, variations.PRUNING, variations.RESHAPING)
+)
 SHAPE = Shape(inputs=3, outputs=2, recurrent=True)
 SCALING = Scaling(np.array([0.0, 1, -2]), np.array([1, 0.5, 2]), np.array([3.0, 1, 0.1]))
 INPUTS = np.random.default_rng(0).normal(size=(6, 3))
@@ -19,9 +24,9 @@ INPUTS = np.random.default_rng(0).normal(size=(6, 3))
 
 def grown(seed):
     rng = np.random.default_rng(seed)
-    genome = SHAPE.blank([], rng)
+    genome = SHAPE.blank([], SCALING, rng)
     for _ in range(rng.integers(12)):
-        genome = GROWTH[rng.integers(len(GROWTH))](genome, SHAPE.grid, rng)
+        genome = GROWTH[rng.integers(len(GROWTH))](genome, rng)
     return genome.with_vector(0 * genome.vector() + rng.normal(0, 0.5, len(genome.vector())))
 
 
@@ -47,14 +52,14 @@ def test_an_agent_computes_what_its_genome_says(seed):
 @given(st.integers(0, 1000))
 def test_growth_keeps_behaviour(grow, seed):
     genome = grown(seed)
-    assert np.allclose(episode(grow(genome, SHAPE.grid, np.random.default_rng(seed))), episode(genome), atol=1e-5)
+    assert np.allclose(episode(grow(genome, np.random.default_rng(seed))), episode(genome), atol=1e-5)
 
 
 def test_chained_variation_keeps_the_invariants():
     rng, operators = np.random.default_rng(0), [*GROWTH, *PRUNING, *RESHAPING]
     genome = grown(1)
     for _ in range(2000):
-        genome = operators[rng.integers(len(operators))](genome, SHAPE.grid, rng) if genome.depth < 5 else grown(2)
+        genome = operators[rng.integers(len(operators))](genome, rng) if genome.depth < 5 else grown(2)
         check_agent(genome, SCALING)
         assert np.abs(Agent(genome, SCALING)(INPUTS[0])).max() <= 1
 

@@ -262,7 +262,7 @@ def test_a_worker_imports_the_files_that_its_parent_did(tmp_path, monkeypatch):
 
 PRELUDE = """
 import os, signal, sys, time
-from neuroevo.runtime.workers import start_workers
+from neuroevo.parallel.workers import start_workers
 
 def use_a_worker(workers):
     while workers.submit(0) or workers.next(lambda: False) == os.getpid():
@@ -317,7 +317,7 @@ with start_workers(evaluate, 2) as workers:
 def test_the_process_is_left_as_it_was(tmp_path):
     body = """
 import logging, multiprocessing, random, threading, numpy, scipy.linalg, threadpoolctl
-from neuroevo.runtime.log import log_to
+from neuroevo.parallel.log import log_to
 
 def state():
     return (

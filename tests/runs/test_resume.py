@@ -11,7 +11,8 @@ import pytest
 from processes import assert_same_run, has_ended, started, wait_for
 
 from neuroevo import InputError, load, resume, run
-from neuroevo.evolution.methods import METHODS
+from neuroevo.evolution.constants import Constants
+from neuroevo.evolution.toolbox import METHODS
 
 LONG = ("--set", "budget={time: 10m}", "--set", "workers=2")
 OTHER_SEARCHES = [
@@ -32,8 +33,7 @@ def test_a_run_resumed_with_a_larger_budget_equals_one_long_run(experiment, cust
 
 @pytest.mark.slow
 def test_resuming_across_fresh_folds(experiment, customers, tmp_path, monkeypatch):
-    monkeypatch.setattr("neuroevo.evolution.search._SHORTEST_RESTART", 0.3)
-    monkeypatch.setattr("neuroevo.evolution.search._CLEAR_GAIN", 0.9)
+    monkeypatch.setattr("neuroevo.evolution.rows.tuner.CONSTANTS", Constants(shortest_restart=0.3, clear_gain=0.9))
     run(experiment, tmp_path / "whole", ["budget.generations=6"])
     for generations in (2, 4, 6):
         run(experiment, tmp_path / "parts", [f"budget.generations={generations}"])

@@ -1,13 +1,13 @@
 """An agent's score on episodes that the search never saw."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from neuroevo.errors import RunError
-from neuroevo.evolution.agents.jobs import TEST, Episode, Seed
+from neuroevo.evolution.episodes.jobs import TEST, Episode, Seed
 from neuroevo.network.training import never
 from neuroevo.parallel.workers import Workers
 from neuroevo.tasks.agent.model import Policy, ScoredAgent
@@ -29,7 +29,7 @@ class Returns:
     @classmethod
     def of(cls, scored: ScoredAgent, workers: Workers, episodes: int, purpose: Seed = (TEST,)) -> "Returns":
         for index in range(episodes):
-            workers.submit(Episode(0, scored.genome, scored.scaling, (*purpose, index)))
+            workers.submit(Episode(0, replace(scored.genome, scaling=scored.scaling), (*purpose, index)))
         played: list[Any] = [workers.next(never) for _ in range(episodes)]
         scores, failures = np.array([score.fitness for score in played]), [s.failure for s in played if s.failure]
         if len(failures) == episodes:

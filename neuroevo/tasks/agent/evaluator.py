@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from neuroevo.evolution.agents.jobs import Episode, Score
+from neuroevo.evolution.episodes.jobs import Episode, Score
 from neuroevo.network.agent import Agent
 from neuroevo.network.scaling import STEPS
 from neuroevo.network.training import Stop
@@ -40,7 +40,7 @@ class EpisodeEvaluator:
 
     def __call__(self, episode: Episode, stop: Stop) -> Score | None:
         warm_up_agents()  # A new worker loads the kernels, which is no part of the episode's time.
-        agent = Agent(episode.genome, episode.scaling)
+        agent = Agent(episode.genome, episode.genome.scaling)  # type: ignore[arg-type]
         try:
             with _time_limit(self.timeout, stop):
                 value = self._play(agent, episode)

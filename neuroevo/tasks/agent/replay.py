@@ -10,7 +10,7 @@ from PIL import Image
 
 from neuroevo.config.experiment import Experiment
 from neuroevo.errors import InputError
-from neuroevo.evolution.agents.jobs import REPLAY
+from neuroevo.evolution.episodes.jobs import REPLAY
 from neuroevo.files import replacing
 from neuroevo.parallel.workers import workers_for
 from neuroevo.tasks.agent.assessment import Returns

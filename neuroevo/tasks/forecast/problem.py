@@ -9,7 +9,7 @@ import pandas as pd
 from neuroevo.config.sections import Search
 from neuroevo.data.target import Target
 from neuroevo.errors import InputError
-from neuroevo.evolution.outcome import Outcome
+from neuroevo.evolution.rows.outcome import Outcome
 from neuroevo.network.genome import Genome
 from neuroevo.tasks.forecast.autoregression import MOST_ORIGINS, choose_framing, origins_between, outcomes
 from neuroevo.tasks.forecast.framing import transforms_for

@@ -11,16 +11,17 @@ from zlib import crc32
 import numpy as np
 
 from neuroevo.config.sections import Search
-from neuroevo.evolution.exact import EXACT
-from neuroevo.evolution.fitters import FITTERS
-from neuroevo.evolution.jobs import Distillation, Individual, Job, Result, Trial
-from neuroevo.evolution.racing import keeps_up
+from neuroevo.evolution.individual import Individual, Validation
+from neuroevo.evolution.rows.fitters import FITTERS
+from neuroevo.evolution.rows.jobs import EXACT, Distillation, Job, Result, Trial
+from neuroevo.evolution.rows.racing import keeps_up
 from neuroevo.evolution.space import Space
 from neuroevo.network.compiled import Floats, f32
 from neuroevo.network.cost import SETUP_WORK, predict_work
-from neuroevo.network.genome import Genome, reset
+from neuroevo.network.genome import Genome
 from neuroevo.network.grid import Grid
 from neuroevo.network.loss import Targets, Truth
+from neuroevo.network.reshaping import with_width
 from neuroevo.network.surgery import tidy
 from neuroevo.network.training import Examples, Stop, predict
 from neuroevo.tasks.table.distillation import practice_count, practice_rows
@@ -64,6 +65,7 @@ class RowEvaluator:
         weights = np.bincount(targets.entry[trained], targets.weights[trained], len(targets.values))
         outputs = Truth(targets.values, weights.astype(f32), targets.kind).constant()
         constant_loss = first.truth.loss(np.tile(outputs, (first.ends[-1], 1)))
+        settings = settings.model_copy(update={"toolbox": None, "initial": None})  # Workers have no use for them.
         self.space = Space(settings, self.grid, outputs, constant_loss, rows, split.purpose)
         self.folds = len(first.folds)
         self.resplits = self.folds > 1 and settings.backprop is True and not split.rolling
@@ -89,13 +91,13 @@ class RowEvaluator:
         for fold, (_, held_out) in enumerate(split.folds):
             rng = np.random.default_rng([self.seed, job.number, fold])
             start = offspring.genomes[fold % len(offspring.genomes)]
-            start = start if offspring.inherits else reset(start, self.space.outputs, rng)
+            start = start if offspring.inherits else start.reinitialised(rng, self.space.outputs)
             work += start.training.steps * price(start) + predict_work(start, len(held_out)) + SETUP_WORK
             trained = fit(start, self._examples(job, fold), rng, stop)
             if stop():
                 return None
             if trained is not None:
-                genomes.append(tidy(trained, self.grid, self.space.settings.hidden_layers[0]))
+                genomes.append(self._tidy(trained))
                 outputs = np.vstack([outputs, predict(genomes[-1], self.grid, self.rows, held_out)])
             if trained is None or not np.abs(outputs).max() < _LARGEST_OUTPUT:
                 log.debug("Trial %d (%s) diverged", job.number, offspring.operator)
@@ -105,6 +107,13 @@ class RowEvaluator:
                 if not keeps_up(job.race, genomes, f32(truth.calibration(outputs)) * outputs, truth):
                     return Result(work)
         return Result(work, self._individual(job, genomes, outputs))
+
+    def _tidy(self, genome: Genome) -> Genome:
+        """A layer that tidying leaves narrower than the settings allow gets units that do nothing."""
+        genome = tidy(genome, self.grid, self.space.settings.hidden_layers[0])
+        for layer, width in enumerate(genome.hidden, 1):
+            genome = with_width(genome, layer, max(width, self.space.settings.width[0]), None)
+        return genome
 
     def _individual(self, job: Trial, genomes: list[Genome], outputs: Floats) -> Individual:
         split, offspring = self.split(job.restart), job.offspring
@@ -120,27 +129,24 @@ class RowEvaluator:
         sample = np.random.default_rng(self.seed).choice(trained, min(len(trained), _TRAINING_SAMPLE), replace=False)
         fitted = f32(calibration) * predict(genomes[shown], self.grid, self.rows, sample)
         units = sum(genomes[shown].hidden)
+        training_loss = Truth.of(self.targets, sample).loss(fitted)
         individual = Individual(
-            number=job.number,
-            restart=job.restart,
-            variation=job.variation,
+            id=job.number,
             operator=offspring.operator,
-            parent=offspring.parent,
-            genes=offspring.genes,
+            parents=offspring.parents,
             genomes=tuple(genomes),
-            shown=shown,
-            calibration=calibration,
-            outputs=outputs,
-            fold_losses=losses,
             loss=EXACT * units / (1 + units) if certainty else split.truth.loss(outputs),
             standard_error=EXACT if certainty else split.truth.standard_error(outputs),
-            training_loss=Truth.of(self.targets, sample).loss(fitted),
+            shown=shown,
+            validation=Validation(
+                job.restart, job.variation, offspring.inherits, calibration, outputs, losses, training_loss
+            ),
         )
         log.debug("Trial %d (%s): size %d, loss %.5g", job.number, offspring.operator, individual.size, individual.loss)
         return individual
 
     def _distillation(self, job: Distillation, stop: Stop) -> Result | None:
-        """A fold's soft targets comes from that fold's networks alone, which never trained on its validation rows."""
+        """A fold's soft targets come from that fold's networks alone, which never trained on its validation rows."""
         soft_targets = []
         for fold in range(self.folds):
             rows = self._practice(job.restart, fold).rows

@@ -9,7 +9,7 @@ import pandas as pd
 from neuroevo.config.sections import Search
 from neuroevo.data.columns import as_numbers
 from neuroevo.data.target import Target
-from neuroevo.evolution.outcome import Outcome
+from neuroevo.evolution.rows.outcome import Outcome
 from neuroevo.tasks.table.drift import Profile
 from neuroevo.tasks.table.extremes import bounds_of, outermost, tamed
 from neuroevo.tasks.table.model import Model

@@ -17,20 +17,25 @@ from neuroevo.data.copies import find_copies, joined
 from neuroevo.data.encoding import Encoder
 from neuroevo.data.target import Target
 from neuroevo.errors import InputError
-from neuroevo.evolution.fitters import FITTERS
 from neuroevo.evolution.history import Record, shapes
-from neuroevo.evolution.jobs import Individual
-from neuroevo.evolution.outcome import Outcome, outcome
+from neuroevo.evolution.individual import Individual
+from neuroevo.evolution.rows.ensemble import validation_of
+from neuroevo.evolution.rows.fitters import FITTERS
+from neuroevo.evolution.rows.outcome import Outcome, outcome
+from neuroevo.evolution.rows.tuner import RowTuner
 from neuroevo.evolution.search import Search as TableSearch
+from neuroevo.evolution.state import State
 from neuroevo.network.compiled import Floats, f32
 from neuroevo.network.genome import ABSENT, Genome, live
 from neuroevo.network.grid import Grid
 from neuroevo.network.loss import Targets, Truth
 from neuroevo.network.training import Examples, Stop, never
 from neuroevo.network.warm_up import warm_up
+from neuroevo.tasks.customisation import initial_model, toolbox_of
 from neuroevo.tasks.table.doubt import UNVALIDATED, doubt
 from neuroevo.tasks.table.evaluator import RowEvaluator
 from neuroevo.tasks.table.folds import LARGE, Folding
+from neuroevo.tasks.table.initial import initial_networks
 from neuroevo.tasks.table.leaks import giveaways
 from neuroevo.tasks.table.model import Model, Network, loss_of
 from neuroevo.tasks.table.weights import ClassWeight, Costs, class_weights, cost_matrix
@@ -105,7 +110,7 @@ class TableProblem:
         """`earlier` is a model whose encoding is kept, so that a search that was begun with it can go on."""
         self.target = target = earlier.target if earlier else target
         self.settings, self.seed, self.reading = settings, seed, reading or {}
-        self.loss = loss_of(target)
+        self.toolbox, self.loss = toolbox_of(settings), loss_of(target)
         self.metric = self.loss.metric
         labels = target.encode(rows.labels)
         self.encoder = earlier.encoder if earlier else Encoder.fit(rows.inputs, categorical=categorical, labels=labels)
@@ -148,24 +153,27 @@ class TableProblem:
     def compile(self) -> None:
         warm_up()
 
-    def search(self, state: Any, budget: Budget) -> TableSearch:
-        return TableSearch(self.evaluator, self.seed, state)
+    def search(self, state: State | None, budget: Budget) -> TableSearch:
+        given = []
+        if self.settings.initial is not None and not (state and state.tuning):
+            model = initial_model(self.settings, Model, "a table, a forecast or a campaign")
+            given = initial_networks(model, self.encoder, self.evaluator.space)
+        return TableSearch(RowTuner(self.evaluator, self.reported, given), self.toolbox, state)
 
     def has_reached(self, search: TableSearch, target: float | None) -> bool:
         return target is not None and self.reported(search.state.lowest_loss) <= target
 
     def record(self, search: TableSearch) -> Record:
         state, best = search.state, search.state.front[-1]
-        ensemble = state.restart.ensemble if state.restart.ensemble.members else state.retired[-1]
         return {
-            "restart": state.restart.number,
-            "ensemble_loss": self.reported(ensemble.loss),
+            "restart": state.tuning.restart.number,
+            "ensemble_loss": self.reported(state.tuning.ensemble.loss),
             "best_loss": self.reported(best.loss),
-            "best_training_loss": self.reported(best.training_loss),
-        } | shapes(best.network, [individual.network for individual in state.restart.population or state.front])
+            "best_training_loss": self.reported(validation_of(best).training_loss),
+        } | shapes(best.genome, [individual.genome for individual in state.population or state.front])
 
     def facts(self, search: TableSearch) -> dict[str, Any]:
-        return {"trail": [[work, *map(self.reported, losses)] for work, *losses in search.state.trail]}
+        return {"trail": [[work, *map(self.reported, losses)] for work, *losses in search.state.tuning.trail]}
 
     def model(self, search: TableSearch, stop: Stop | None) -> Any:
         polishes = stop is not None and self.settings.backprop == "final"
@@ -181,7 +189,7 @@ class TableProblem:
             self.encoder,
             self.target,
             self.evaluator.grid,
-            tuple(map(self._network, outcome.front)),
+            tuple(map(self._network, outcome.state.front)),
             tuple(outcome.members),
             outcome.weights,
             self.reported(outcome.loss),
@@ -223,26 +231,23 @@ class TableProblem:
         doubts = []
         for rows, truth, outputs in self._validations(outcome):
             gains = truth.row_losses(np.broadcast_to(truth.constant(), outputs.shape)) - truth.row_losses(outputs)
-            luck = doubt(gains, truth.weights, None if groups is None else groups[rows], outcome.tries)
+            luck = doubt(gains, truth.weights, None if groups is None else groups[rows], outcome.state.evaluations)
             doubts.append(UNVALIDATED if self._folding.validates_on_training_rows else luck)
         counts = np.bincount(self._folding.strata, _unit_mean(self.row_weights), len(self.target.classes)) + 0.5
         return np.outer(doubts, counts / counts.sum())
 
     def _validations(self, outcome: Outcome) -> Iterator[tuple[np.ndarray, Truth, Floats]]:
         """Yield the validation rows, their truth and the outputs for them, of each network and then the ensemble."""
-        for restart, outputs in [
-            *((individual.restart, individual.outputs) for individual in outcome.front),
-            outcome.validated,
-        ]:
+        front = [(own.restart, own.outputs) for own in map(validation_of, outcome.state.front)]
+        for restart, outputs in (*front, outcome.validated):
             rows = np.concatenate([held_out for _, held_out in self.evaluator.split(restart).folds])
             yield rows, self.evaluator.truth(restart), outputs
 
     def _network(self, individual: Individual) -> Network:
         loss = self.reported(individual.loss)
         error = self.reported(individual.loss + individual.standard_error) - loss
-        return Network(
-            individual.network.scaled(individual.calibration), loss, error, self.reported(individual.training_loss)
-        )
+        own = validation_of(individual)
+        return Network(individual.genome.scaled(own.calibration), loss, error, self.reported(own.training_loss))
 
     def _targets(self, labels: np.ndarray, row_weights: np.ndarray | None) -> Targets:
         weights = np.ones(len(labels)) if row_weights is None else row_weights

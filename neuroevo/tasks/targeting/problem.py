@@ -9,7 +9,7 @@ import pandas as pd
 from neuroevo.config.sections import Search
 from neuroevo.data.target import Target
 from neuroevo.errors import InputError
-from neuroevo.evolution.outcome import Outcome
+from neuroevo.evolution.rows.outcome import Outcome
 from neuroevo.tasks.table.model import Model
 from neuroevo.tasks.table.problem import Labelled, TableProblem
 from neuroevo.tasks.targeting.gifts import GiftLog

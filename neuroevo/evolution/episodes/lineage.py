@@ -9,11 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from neuroevo.evolution.agents.jobs import AgentIndividual
+from neuroevo.evolution.episodes.jobs import mean_score, with_scores
+from neuroevo.evolution.individual import Individual, Offspring
 from neuroevo.evolution.normal import Normal
-from neuroevo.network.genome import Genome
-from neuroevo.network.scaling import Scaling
+from neuroevo.network.genome import ABSENT, Genome
 
+_MOST_TUNED = 256
+"""A generation costs the cube of the weights, so a larger network tunes a random part of itself at a time."""
+_MOST_SAMPLES, _MOST_EPISODES = 96, 16
 _PATIENCE, _PATIENCE_UNDER_NOISE, _PATIENT_SHARE = 8, 1.5, 0.3
 _CLEAR_GAIN = 0.03
 """As a share of the gain so far or, if that is less, of the way left to the target."""
@@ -25,15 +28,13 @@ _DEVIATIONS = 1e-9, 1e4
 @dataclass
 class Lineage:
     operator: str
+    parents: tuple[int, ...]
     genome: Genome
-    scaling: Scaling
+    """Its training settings say how many samples a generation has, and how many episodes each plays: the same ones."""
     tuned: np.ndarray
     """The places in the genome's vector that `normal` is over."""
     normal: Normal
     noisy: bool
-    offspring: int
-    episodes: int = 1
-    """How many episodes each sample plays. All samples of a generation play the same ones."""
     baseline: float | None = None
     """The fitness that its gains are measured from, if not the one at which the search began."""
     blind: bool = False
@@ -52,14 +53,46 @@ class Lineage:
     credit: float = 0.0
     """The episodes that it has earned for reevaluations."""
 
+    @classmethod
+    def of(
+        cls,
+        offspring: Offspring,
+        parent: Individual | None,
+        limit: int | None,
+        rng: Generator,
+        *,
+        noisy: bool,
+        first: bool,
+    ) -> Lineage:
+        """Begin to tune an offspring: widely if it is new, and otherwise near the weights that it has."""
+        weights, inherited = (genome := offspring.genomes[0]).vector(), genome.training
+        free = rng.permutation(np.flatnonzero(~np.isnan(weights)))
+        free = free[np.argsort(-np.abs(weights[free]), kind="stable")]
+        if limit:
+            weights[free[limit:]], free = ABSENT, free[:limit]
+        tuned = np.sort(rng.permutation(free)[:_MOST_TUNED])
+        deviation = 1.0 if first else 3 ** rng.random()
+        if parent and weights[tuned].any():
+            typical = np.sqrt(np.mean(np.square(weights[tuned], dtype=float)))
+            deviation = min(typical, 100) * np.exp(rng.uniform(*np.log([0.1, 0.6])))
+        samples, episodes, baseline = 2 * round((1 + noisy) * (2 + 1.5 * np.log(len(tuned)))), 1, None
+        if parent and noisy:
+            samples, episodes = max(samples, inherited.samples), inherited.episodes
+        if parent and offspring.operator == "retune":
+            longer, baseline = noisy and episodes**2 < inherited.samples, mean_score(parent)
+            samples, episodes = (samples, 2 * episodes) if longer else (2 * inherited.samples or samples, episodes)
+        effort = {"samples": min(samples + samples % 2, _MOST_SAMPLES), "episodes": min(episodes, _MOST_EPISODES)}
+        normal, genome = Normal.around(weights[tuned], np.full(len(tuned), deviation)), genome.with_vector(weights)
+        return cls(offspring.operator, offspring.parents, genome.trained_with(**effort), tuned, normal, noisy, baseline)
+
     def breed(self, rng: Generator) -> list[Genome]:
         """Begin a generation, and return its networks."""
-        self.samples, self.scores = self.normal.sample(self.offspring // 2, rng), []
+        self.samples, self.scores = self.normal.sample(self.genome.training.samples // 2, rng), []
         return [self.with_weights(sample) for sample in self.samples]
 
     @property
     def is_playing(self) -> bool:
-        return len(self.scores) < len(self.samples) * self.episodes
+        return len(self.scores) < len(self.samples) * self.genome.training.episodes
 
     def needle(self) -> tuple[Genome, float] | None:
         """Return the best sample and its fitness if it stands out from a plateau, where the centre would miss it."""
@@ -90,7 +123,7 @@ class Lineage:
     @property
     def has_stagnated(self) -> bool:
         """Patience grows with the number of weights, with age and with noise."""
-        patience = max(_PATIENCE + 2 * len(self.tuned) / self.offspring, _PATIENT_SHARE * self.normal.updates)
+        patience = max(_PATIENCE + 2 * len(self.tuned) / len(self.samples), _PATIENT_SHARE * self.normal.updates)
         deviations = self.normal.deviations
         is_sound = deviations.min() > _DEVIATIONS[0] and deviations.max() < _DEVIATIONS[1]
         return self.idle >= patience * _PATIENCE_UNDER_NOISE**self.noisy or not is_sound
@@ -100,13 +133,11 @@ class Lineage:
         vector[self.tuned] = weights
         return self.genome.with_vector(vector)
 
-    def individual(self, number: int, genome: Genome, scores: list[float]) -> AgentIndividual:
-        return AgentIndividual(
-            number, self.operator, genome, self.scaling, np.array(scores), self.offspring, self.episodes
-        )
+    def individual(self, number: int, genome: Genome, scores: list[float]) -> Individual:
+        return with_scores(Individual(number, self.operator, self.parents, (genome,), math.inf, 0.0), scores)
 
     def _fitness(self) -> np.ndarray:
-        return np.reshape(self.scores, (self.offspring, -1)).mean(axis=1)
+        return np.reshape(self.scores, (len(self.samples), -1)).mean(axis=1)
 
 
 def _blend(old: Any, new: Any, share: float) -> Any:

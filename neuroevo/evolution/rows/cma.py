@@ -1,10 +1,9 @@
-"""Fitting a network to rows without gradients, by DEAP's CMA-ES."""
+"""Fitting a network to rows without gradients, by CMA-ES."""
 
 import numpy as np
-from deap import cma
 from numpy.random import Generator
 
-from neuroevo.evolution.normal import update
+from neuroevo.evolution.normal import Normal
 from neuroevo.network.compiled import f32
 from neuroevo.network.cost import predict_work
 from neuroevo.network.genome import ABSENT, Genome, dense
@@ -21,7 +20,7 @@ _SIGMA_PER_RATE = 8
 def generation_work(genome: Genome) -> float:
     """Return the work of one generation."""
     weights = min(sum(array.size for array in genome.arrays), _MOST_WEIGHTS)
-    return 1e-4 + 6e-8 * weights**2 + _OFFSPRING * (predict_work(genome, _BATCH) + 6e-6)
+    return 2e-4 + 12e-8 * weights**2 + _OFFSPRING * (predict_work(genome, _BATCH) + 6e-6)
 
 
 def tune(genome: Genome, examples: Examples, rng: Generator, stop: Stop) -> Genome | None:
@@ -63,20 +62,18 @@ def _adapt(genome: Genome, examples: Examples, generations: int, rng: Generator,
     if not len(tuned):
         return genome
     places = layout.places()[tuned]
-    strategy = cma.Strategy(weights[tuned].astype(float), _SIGMA_PER_RATE * genome.training.rate, lambda_=_OFFSPRING)
+    normal = Normal.around(weights[tuned], np.full(len(tuned), _SIGMA_PER_RATE * genome.training.rate))
     for _ in range(generations):
         if stop():
             return None
         batch = rng.choice(examples.numbers, _BATCH) if len(examples.numbers) > _BATCH else examples.numbers
         truth = Truth.of(examples.targets, batch)
-        # `Strategy.generate` would draw from the global random state.
-        offspring = strategy.centroid + strategy.sigma * rng.standard_normal((_OFFSPRING, len(tuned))) @ strategy.BD.T
-        losses = []
+        offspring, losses = normal.sample(_OFFSPRING // 2, rng), []
         for sample in offspring:
             layout.net.weights[places] = sample
             losses.append(truth.loss(run(layout, examples.rows, batch)))
-        update(strategy, offspring, losses)
-        if not (strategy.sigma * strategy.diagD[0] > 1e-7 and strategy.sigma * strategy.diagD[-1] < 100):
+        normal = normal.adapted(offspring, np.array(losses))
+        if not (normal.deviations.min() > 1e-7 and normal.deviations.max() < 100):
             break  # It has converged, or is wandering on a plateau.
-        weights[tuned] = strategy.centroid.astype(f32)
+        weights[tuned] = normal.centre.astype(f32)
     return genome.with_vector(weights)

@@ -5,7 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from neuroevo.evolution.agents.jobs import AgentIndividual, standard_error
+from neuroevo.evolution.episodes.jobs import mean_score, standard_error
+from neuroevo.evolution.individual import Individual
 
 PROOF_EPISODES = 200
 """With fewer, a network that goes badly wrong in a few episodes of a hundred would too often pass."""
@@ -21,19 +22,19 @@ Purpose = Literal["challenge", "rescore", "prove", "confirm"]
 @dataclass
 class Reevaluation:
     purpose: Purpose
-    individual: AgentIndividual
+    individual: Individual
     scores: list[float] = field(default_factory=list)
     asked: int = 0
     failed: bool = False
     """One failed episode ends a challenge or a proof."""
 
 
-def challenge_goes_on(scores: np.ndarray, rival: AgentIndividual | None) -> bool:
+def challenge_goes_on(scores: np.ndarray, rival: Individual | None) -> bool:
     """Whether a challenger might yet beat its rival, and has not clearly done so."""
     mean, error = scores.mean(), standard_error(scores)
-    if rival and mean + error <= rival.fitness:
+    if rival and mean + error <= mean_score(rival):
         return False
-    return len(scores) < _LEAST or (rival is not None and len(scores) < _MOST and mean - error <= rival.fitness)
+    return len(scores) < _LEAST or (rival is not None and len(scores) < _MOST and mean - error <= mean_score(rival))
 
 
 def might_prove(scores: np.ndarray, target: float, doubt: float) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from neuroevo.evolution.jobs import Race
+from neuroevo.evolution.rows.jobs import Race
 from neuroevo.network.compiled import Floats, f32
 from neuroevo.network.genome import Genome
 from neuroevo.network.loss import Truth

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from numpy.random import Generator
 
 from neuroevo.config.sections import Search
-from neuroevo.evolution.cma import generation_work, guess, tune
+from neuroevo.evolution.rows.cma import generation_work, guess, tune
 from neuroevo.network.cost import step_work
 from neuroevo.network.genome import Genome
 from neuroevo.network.training import Examples, Stop, train

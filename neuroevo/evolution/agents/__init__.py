@@ -1,1 +1,0 @@
-"""The search for agents, which have a fitness and no gradient."""

@@ -1,0 +1,44 @@
+"""The numbers that shape a search. `priors.py` has the ranges from which networks are drawn."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Constants:
+    """Work is in the units of `network/cost.py`. `docs/benchmarks.md` has the ablations."""
+
+    breeding_tries: int = 8
+    """How often an offspring that its plan cannot use is bred again."""
+    custom_share: float = 0.5
+    """What a user's own mutations get, beside a total of 1 for the stock ones: whoever adds one wants to see it act."""
+
+    least_trial: float = 0.15
+    trial_share: float = 0.25
+    most_trial: float = 4.0
+    """A trial may take a share of the work done so far, within these bounds."""
+    small_effort: float = 0.2
+    """The part of that which a network for the front gets."""
+    front_share: tuple[float, float] = (0.25, 25.0)
+    limited_front_share: tuple[float, float] = (0.7, 3.0)
+    """The share of the work that goes to small networks, without and with `max_parameters`, and the work by which it
+    has risen to that: at first there is little for them to learn from."""
+    earnings: float = 0.5
+    """The share that a variation earns, beyond its own, if its offspring carry the whole ensemble."""
+    young_work: float = 32.0
+    young_window: int = 4
+    """Up to that much work, the jobs in flight add up to only this many times the largest."""
+    clear_gain: float = 0.01
+    shortest_restart: float = 40.0
+    restarts_kept: int = 4
+    elites: int = 8
+    """A search restarts on fresh folds, from its elites, once its ensemble has long made no clear gain."""
+    distillation_growth: float = 1.6
+    distillation_share: float = 0.05
+    """Soft targets are renewed when the work has grown by this factor, unless that costs more than this share of it."""
+
+    reevaluation_share: float = 0.15
+    """The episodes that go to scoring an agent again, as a share of those that tune it."""
+    population_per_lineage: int = 24
+
+
+CONSTANTS = Constants()

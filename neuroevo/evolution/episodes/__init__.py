@@ -1,0 +1,1 @@
+"""Tuning and scoring offspring by episodes, for agents, which have a fitness and no gradient."""

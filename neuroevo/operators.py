@@ -1,0 +1,46 @@
+"""The stock operators, for a toolbox of your own. `docs/extending.md` shows how to use them."""
+
+from neuroevo.evolution.operators import (
+    add_biases,
+    add_connections,
+    add_inputs,
+    add_layer,
+    add_recurrence,
+    add_units,
+    change_activation,
+    change_curves,
+    change_training,
+    crossover,
+    enlarge,
+    perturb_weights,
+    remove_connections,
+    remove_inputs,
+    remove_layer,
+    remove_units,
+    size,
+)
+from neuroevo.evolution.selection import select_parents, survive_annealing, survive_greedily, survive_nsga2
+
+__all__ = [
+    "add_biases",
+    "add_connections",
+    "add_inputs",
+    "add_layer",
+    "add_recurrence",
+    "add_units",
+    "change_activation",
+    "change_curves",
+    "change_training",
+    "crossover",
+    "enlarge",
+    "perturb_weights",
+    "remove_connections",
+    "remove_inputs",
+    "remove_layer",
+    "remove_units",
+    "select_parents",
+    "size",
+    "survive_annealing",
+    "survive_greedily",
+    "survive_nsga2",
+]
