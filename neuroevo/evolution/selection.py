@@ -37,8 +37,8 @@ def survive_annealing(individuals: Sequence[Individual], k: int) -> list[Individ
     """Keep one, by Metropolis's rule: move to a better network always, and to a worse one ever more rarely."""
     kept, *newcomers = individuals
     for new in newcomers:
-        tolerance = 1 - _FIRST_TEMPERATURE * _COOLING**new.id * math.log1p(-current().rng.random())
-        kept = new if new.loss <= tolerance * kept.loss else kept
+        tolerance = -_FIRST_TEMPERATURE * _COOLING**new.id * math.log1p(-current().rng.random())
+        kept = new if new.loss <= kept.loss + tolerance * abs(kept.loss) else kept
     return [kept]
 
 
@@ -71,6 +71,7 @@ def _ranked(individuals: Sequence[Individual]) -> list[SimpleNamespace]:
     return [SimpleNamespace(individual=one, fitness=LossAndComplexity(key)) for key, one in reversed(first.items())]
 
 
-def _step(complexity: float) -> float:
-    """A user's measure may be any number, and a share would otherwise have few steps."""
-    return int(_STEPS_PER_DOUBLING * math.log2(1 + complexity)) if complexity >= 1 else round(complexity, 2)
+def _step(complexity: float) -> tuple[bool, int]:
+    """A user's measure may be any number, however small."""
+    magnitude = abs(complexity)
+    return complexity > 0, math.floor(_STEPS_PER_DOUBLING * math.log2(magnitude + (magnitude >= 1) or 1))

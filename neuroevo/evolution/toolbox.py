@@ -5,13 +5,14 @@ import random
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from functools import partial
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from deap import base
-from deap.tools.emo import assignCrowdingDist
+from deap.tools.emo import assignCrowdingDist, selTournamentDCD
 from numpy.random import Generator
 
 from neuroevo.errors import InputError
@@ -69,6 +70,9 @@ METHODS = {
     "grow_prune": (selection.survive_greedily, ("grow_or_prune",)),
 }
 
+_STOCK = (*operators.MUTATIONS, operators.crossover, operators.size, selection.select_parents, _first)
+_STOCK += tuple(survive for survive, _ in METHODS.values())  # type: ignore[assignment]
+
 
 class Tools:
     """A toolbox as the search calls it. What a user's functions draw is seeded, and what they return is checked."""
@@ -78,6 +82,8 @@ class Tools:
             name: getattr(default_toolbox(), name) for name in ("select", "survive", "complexity", "variations")
         }
         self._functions: dict[str, Callable[..., Any]] = required | vars(toolbox)
+        if "mutate" in self._functions:
+            raise InputError("The toolbox's `mutate` would never be called. Give it a name such as `mutate_mine`.")
         self.source, self.space, settings = toolbox, space, space.settings
         self.crossover_rate = settings.crossover_rate * (
             "mate" in self._functions and "crossover" not in settings.without
@@ -99,10 +105,15 @@ class Tools:
         if len(individuals) < 2:
             return individuals
         count = min(self.space.settings.population, len(individuals))
-        return selection.distinct(self._chosen("survive", individuals, count, context))[:count]
+        padding = -len(individuals) % _DCD_GROUP * (_unwrapped(self._functions["survive"]) is selTournamentDCD)
+        chosen = self._chosen("survive", individuals + (individuals * 2)[:padding], count, context)[:count]
+        kept = selection.distinct(chosen)
+        if repeats := len(chosen) - len(kept):  # Or a selector that draws with replacement would empty the population.
+            kept += selection.survive_nsga2([one for one in individuals if one not in kept], repeats)
+        return kept
 
     def complexity(self, genome: Genome) -> float:
-        value = self._call("complexity", genome)
+        value = self._call("complexity", genome, seed=0)
         if not isinstance(value, Real) or not math.isfinite(value):
             raise InputError(f"The toolbox's `complexity` must return a finite number, and returned {value!r}.")
         return float(value)
@@ -122,21 +133,24 @@ class Tools:
             rng = np.random.default_rng(seed)
             given = genomes if self._is_ours(name) else tuple(genome.copy() for genome in genomes)
             genome = self._call(name, *given, rng, context=context, seed=seed)
+            is_same = genome is given[0]
             if not self._is_ours(name):
-                self._check(name, genome, genomes[0])
+                genome = self._checked(name, genome, genomes[0])
+                is_same &= np.array_equal(genome.vector(), genomes[0].vector(), equal_nan=True)  # Or edited in place.
             if not self.space.has_room_for(genome):
                 return None
-            changed.append(genomes[0] if genome is given[0] else self.space.conformed(genome, rng))
+            changed.append(genomes[0] if is_same else self.space.conformed(genome, rng))
         return None if tuple(changed) == folds[0] else tuple(changed)
 
-    def _check(self, name: str, genome: Any, parent: Genome) -> None:
+    def _checked(self, name: str, genome: Any, parent: Genome) -> Genome:
         """The kernels check no bounds."""
         if not isinstance(genome, Genome):
             raise InputError(f"The toolbox's `{name}` must return one Genome, and returned a {type(genome).__name__}.")
         try:
-            self.space.check(genome, parent)
+            self.space.check(genome := replace(genome), parent)  # The copy has cached nothing.
         except (ValueError, TypeError, LookupError, AttributeError) as error:
             raise InputError(f"The toolbox's `{name}` returned a genome that is not valid: {error}.") from error
+        return genome
 
     def _chosen(self, name: str, individuals: list[Individual], k: int, context: Context) -> list[Individual]:
         if not self._is_ours(name):
@@ -160,7 +174,7 @@ class Tools:
     def _is_ours(self, name: str) -> bool:
         function = self._functions[name]
         is_plain = not isinstance(function, partial) or not (function.args or function.keywords)
-        return is_plain and getattr(_unwrapped(function), "__module__", "").startswith("neuroevo.evolution.")
+        return is_plain and any(_unwrapped(function) is stock for stock in _STOCK)
 
 
 def _unwrapped(function: Callable[..., Any]) -> Callable[..., Any]:

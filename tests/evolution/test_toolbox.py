@@ -2,6 +2,7 @@ import random
 import subprocess
 import sys
 from dataclasses import replace
+from functools import wraps
 from pathlib import Path
 
 import numpy as np
@@ -102,11 +103,33 @@ def test_a_users_operators_are_used_and_a_removed_one_is_not():
     assert "mutate_halve" in operators_in(agent(toolbox=toolbox).ancestry)
 
 
+@pytest.mark.parametrize("survive", [tools.selRandom, tools.selTournamentDCD])
+def test_a_selector_that_repeats_individuals_keeps_the_population_full(survive):
+    assert len(agent(toolbox=toolbox_with(survive=survive), population=7).population) == 7
+
+
+def test_a_decorated_stock_operator_is_checked_like_any_other():
+    toolbox = default_toolbox()
+    toolbox.decorate("mutate_change_training", lambda stock: wraps(stock)(lambda genome, rng: None))
+    with pytest.raises(InputError, match="`mutate_change_training`"):
+        fit(toolbox=toolbox)
+
+
+def test_an_edit_in_place_changes_the_offspring_alone():
+    def silence(genome, rng):
+        genome.biases[-1][:] = 77
+        return genome
+
+    result = agent(toolbox=toolbox_with(mutate_silence=silence))
+    assert "mutate_silence" in operators_in(result.ancestry)
+    assert result.fitness == xor(result.network, None)
+
+
 def test_a_second_objective_orders_the_front():
     seen = []
-    fit(seen.append, toolbox=toolbox_with(complexity=lambda genome: -genome.depth))
+    fit(seen.append, toolbox=toolbox_with(complexity=lambda genome: genome.depth / 1e6))
     depths = [one.genome.depth for one in seen[-1].front]
-    assert depths == sorted(set(depths), reverse=True)
+    assert depths == sorted(set(depths)) and len(depths) > 1
 
 
 @pytest.mark.parametrize("search", [fit, agent])
@@ -118,6 +141,7 @@ def test_a_second_objective_orders_the_front():
         ("mutate_bad", lambda genome, rng: genome.with_weights(genome.weights * np.nan)),
         ("mutate_bad", lambda genome, rng: replace(genome, biases=(np.zeros(77, np.float32),) * 9)),
         ("mutate_bad", lambda genome, rng: genome.trained_with(batch=-1)),
+        ("mutate", lambda genome, rng: genome),
         ("select", lambda individuals, k: [0, 1]),
         ("survive", lambda individuals, k: []),
         ("complexity", lambda genome: "small"),
