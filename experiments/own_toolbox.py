@@ -26,5 +26,5 @@ def build() -> base.Toolbox:
 if __name__ == "__main__":
     X, y = load_breast_cancer(return_X_y=True, as_frame=True)
     model = neuroevo.NeuroEvoClassifier(work_budget=5, search={"toolbox": build()}, random_state=0).fit(X, y)
-    print(model.front_[["inputs", "size", "loss"]])
+    print(model.front_[["inputs", "size", "validation_loss"]])
     print(model.ancestry_["operator"].str.split("+").explode().value_counts())

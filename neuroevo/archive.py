@@ -122,6 +122,8 @@ def _decode(root: Any, data: memoryview, types: Types, format: int) -> Any:
                 return tuple(map(decode, node["items"]))
             case "array":
                 array = np.frombuffer(data, node["dtype"], prod(node["shape"]), position)
+                if array.dtype.kind == "V":
+                    raise TypeError("an array of records")
                 position += array.nbytes
                 objects.append(array.reshape(node["shape"]).copy())
             case name:
