@@ -1,4 +1,9 @@
-"""The stock operators, for a toolbox of your own. `docs/extending.md` shows how to use them."""
+"""The stock operators, for a toolbox of your own. `docs/extending.md` shows how to use them.
+
+A mutation takes `genome`, the network to change, and `rng`, a `numpy.random.Generator`. It returns a new genome, or the
+same one if it does not apply. `crossover` also takes `other`, the second parent. `select_parents` and the `survive_`
+functions take `individuals` and `k`, the number to choose, and return a list.
+"""
 
 from neuroevo.evolution.operators import (
     add_biases,

@@ -148,33 +148,27 @@ class RowTuner(Tuner):
     def _trial(self) -> Trial:
         state, restart, folds, rng = self.state, self.own.restart, self.evaluator.folds, self._rng(self.state.asked)
         name, variation = self._variation_due()
-        effort = variation.effort * (
-            CONSTANTS.small_effort if variation.small and not self.settings.max_parameters else 1
-        )
-        budget = (
-            min(effort * max(CONSTANTS.trial_share * state.work, CONSTANTS.least_trial), CONSTANTS.most_trial) / folds
-        )
-        prior = (
-            priors.GRADIENT_FREE
-            if self.settings.backprop is not True
-            else priors.SMALL
-            if variation.small
-            else priors.ACCURATE
-        )
-        planner = Planner(
-            self.space, restart, state.population, state.asked, budget, prior, self.search.toolbox.custom, rng
-        )
-        offspring = self.search.offspring(
-            variation.plan(planner), replace(self.search.context(rng, budget), prior=prior)
-        )
+        budget, prior = self._trial_budget(variation) / folds, self._prior(variation)
+        custom, context = self.search.toolbox.custom, replace(self.search.context(rng, budget), prior=prior)
+        planner = Planner(self.space, restart, state.population, state.asked, budget, prior, custom, rng)
+        offspring = self.search.offspring(variation.plan(planner), context)
         fitter, genome = fitter_for(self.settings), offspring.genomes[0]
         price = FITTERS[fitter].price(genome)
         steps = max(1, min(genome.training.steps, int(budget / price)))
         race = self._race(offspring) if restart.front and name != "initial" else None
         work, soft_targets = folds * (steps * price + SETUP_WORK), restart.soft_targets if offspring.distilled else None
-        return Trial(
-            state.asked, restart.number, name, work, offspring.trained_with(steps=steps), fitter, race, soft_targets
-        )
+        offspring = offspring.trained_with(steps=steps)
+        return Trial(state.asked, restart.number, name, work, offspring, fitter, race, soft_targets)
+
+    def _trial_budget(self, variation: Variation) -> float:
+        is_side_line = variation.small and not self.settings.max_parameters
+        effort = variation.effort * (CONSTANTS.small_effort if is_side_line else 1)
+        return min(effort * max(CONSTANTS.trial_share * self.state.work, CONSTANTS.least_trial), CONSTANTS.most_trial)
+
+    def _prior(self, variation: Variation) -> priors.Prior:
+        if self.settings.backprop is not True:
+            return priors.GRADIENT_FREE
+        return priors.SMALL if variation.small else priors.ACCURATE
 
     def _race(self, offspring: Offspring) -> Race:
         """A worker knows only sizes, so rivals in any other complexity are named here."""
