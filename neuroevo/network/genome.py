@@ -12,6 +12,7 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 
 from neuroevo.network.compiled import Floats, Ints, f32
+from neuroevo.network.derived import Derived, extended
 from neuroevo.network.grid import Grid
 from neuroevo.network.scaling import Scaling
 
@@ -47,6 +48,9 @@ class Training:
     samples: int = 0
     """In an agent: the weight vectors that a generation of CMA-ES tries, and the episodes that each plays."""
     episodes: int = 1
+    derive: int = 0
+    combine: int = 0
+    """How many new derived inputs to look for before training: in its residuals, and in its own slopes."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,10 +64,11 @@ class Genome:
     An agent has no curves. If it has memory, each input's second channel is that input's change since the last step.
 
     Attributes:
-        inputs: The positions of the features that it reads.
+        inputs: The positions of the features that it reads. Its derived inputs are numbered after the table's.
+        derived: Its derived inputs, such as the ratio of two columns.
         hidden: The number of units in each hidden layer.
         activations: The name of each hidden layer's activation.
-        size: The number of weights that are not zero.
+        size: The number of weights that are not zero, and of operations in its derived inputs.
         weights: All its weights, as one flat vector.
     """
 
@@ -83,11 +88,32 @@ class Genome:
     training: Training = Training()
     scaling: Scaling | None = None
     """How an agent's inputs are scaled. A table's are scaled by its encoder."""
+    derived: tuple[Derived, ...] = ()
+    """The last of its inputs."""
 
     @cached_property
     def inputs(self) -> Ints:
         """The features that the network reads."""
         return self.features[np.diff(self.features, prepend=-1) > 0]
+
+    @property
+    def plain_inputs(self) -> Ints:
+        """The table's features that it reads as they are."""
+        return self.inputs[: len(self.inputs) - len(self.derived)]
+
+    @cached_property
+    def sources(self) -> Ints:
+        """The table's features that it reads, as they are or through derived inputs."""
+        operands = [column.feature for one in self.derived for column in one.term.columns]
+        return np.union1d(self.plain_inputs, np.array(operands, self.inputs.dtype))
+
+    def own_grid(self, grid: Grid) -> Grid:
+        """Return a table's grid with the cells of its derived inputs."""
+        return extended(grid, self.derived)
+
+    def input_names(self, names: Sequence[str]) -> list[str]:
+        """Return the name of each of its inputs, given those of the table's features."""
+        return [*(names[feature] for feature in self.plain_inputs), *(one.term.name(names) for one in self.derived)]
 
     @property
     def channels(self) -> int:
@@ -114,8 +140,8 @@ class Genome:
 
     @cached_property
     def size(self) -> int:
-        """The number of non-zero weights, biases and curve values."""
-        return sum(int(np.count_nonzero(live(array))) for array in self.arrays)
+        """The number of non-zero weights, biases and curve values, and of operations in derived inputs."""
+        return sum(int(np.count_nonzero(live(array))) for array in self.arrays) + sum(one.size for one in self.derived)
 
     @property
     def weights(self) -> Floats:
@@ -145,12 +171,8 @@ class Genome:
 
         last = self.biases[-1] if outputs is None else outputs.astype(f32)
         biases = (*(random_weights((width,), 12, rng) for width in self.hidden), last)
-        bins = np.bincount(self.features)[self.features, None].astype(f32)
-        increments = f32(0.4) * rng.standard_normal(self.increments.shape, f32) / np.sqrt(bins)
-        increments[:, -1:] += 3 / bins
-        # A missing value that training never meets counts as typical.
-        increments[np.diff(self.features, prepend=-1) > 0] = 0
-        increments = 0 * self.increments + f32(self.training.curve_start) * increments
+        curves = random_curves(self.features, self.channels, rng)
+        increments = 0 * self.increments + f32(self.training.curve_start) * curves
         return replace(self.map_links(draw), increments=increments, biases=biases)
 
     def __repr__(self) -> str:
@@ -200,10 +222,19 @@ def random_weights(shape: tuple[int, ...], fan_in: int, rng: Generator) -> Float
     return (rng.random(shape, f32) - f32(0.5)) * f32(np.sqrt(12 / max(fan_in, 1)))
 
 
-def flat_curves(grid: Grid, inputs: Ints, bins: int, channels: int) -> tuple[Ints, Ints, Floats]:
+def random_curves(features: Ints, channels: int, rng: Generator) -> Floats:
+    """Return increments for the bins of `features` under which the last channel rises, and all wander a little."""
+    bins = np.bincount(features)[features, None].astype(f32)
+    increments = f32(0.4) * rng.standard_normal((len(features), channels), f32) / np.sqrt(bins)
+    increments[:, -1:] += 3 / bins
+    increments[np.diff(features, prepend=-1) > 0] = 0  # A missing value that training never meets counts as typical.
+    return increments
+
+
+def flat_curves(grid: Grid, inputs: Ints, bins: int | Ints, channels: int) -> tuple[Ints, Ints, Floats]:
     """Return the features, cells and increments of curves that are zero everywhere. With no `bins`, numbers get
     none."""
-    cells = grid.coarse(bins)
+    cells = grid.coarse(np.broadcast_to(bins, grid.features)[grid.owners])
     cells = cells[np.isin(grid.owners[cells], inputs)]
     features = grid.owners[cells]
     increments = np.zeros((len(cells), channels), f32)

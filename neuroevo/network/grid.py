@@ -23,6 +23,13 @@ class Rows(NamedTuple):
 
     values: Floats
     cells: NDArray[np.uint16]
+    derived_values: Floats = np.zeros((0, 0), f32)
+    """The same for one genome's derived inputs. They are kept apart so that the table need not be copied for each."""
+    derived_cells: NDArray[np.uint16] = np.zeros((0, 0), np.uint16)
+
+    def part(self, numbers: Ints) -> Rows:
+        """Return some of the rows, without derived inputs."""
+        return Rows(self.values[numbers], self.cells[numbers])
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +48,14 @@ class Grid:
     """The share of a number's values that lie below each knot, with ties damped."""
 
     @classmethod
-    def fit(cls, matrix: Floats, levels: Sequence[int]) -> Grid:
+    def fit(cls, matrix: Floats, levels: Sequence[int], bins: int = MAX_BINS) -> Grid:
         """Place knots at quantiles of `matrix`. `levels` holds each feature's number of levels, or 0 for a number."""
         # Every k-th row would fall in step with any period in the data.
-        rows = np.sort(np.random.default_rng(0).choice(len(matrix), min(len(matrix), _SAMPLE_ROWS), replace=False))
+        sampled = len(matrix) > _SAMPLE_ROWS
+        rows = np.sort(np.random.default_rng(0).choice(len(matrix), _SAMPLE_ROWS, replace=False)) if sampled else ...
         blocks = [np.empty((2, 0))]
         for column, count in zip(matrix.T, levels, strict=True):
-            blocks.append(np.full((2, 1 + count), np.nan) if count else _quantiles(column[rows]))
+            blocks.append(np.full((2, 1 + count), np.nan) if count else _quantiles(column[rows], bins))
         knots, shares = np.hstack(blocks).astype(f32)
         return cls(np.cumsum([block.shape[1] for block in blocks]), knots, shares)
 
@@ -55,6 +63,12 @@ class Grid:
     def plain(cls, features: int) -> Grid:
         """Return a grid for networks that read numbers and have no curves."""
         return cls.fit(np.zeros((1, features), f32), [0] * features)
+
+    @classmethod
+    def joined(cls, grids: Sequence[Grid]) -> Grid:
+        """Return the grid of all the features of some grids, in their order."""
+        starts = np.cumsum(np.concatenate([[0], *(np.diff(grid.starts) for grid in grids)]))
+        return cls(starts, np.concatenate([g.knots for g in grids]), np.concatenate([g.shares for g in grids]))
 
     @property
     def features(self) -> int:
@@ -92,14 +106,14 @@ class Grid:
         values = np.where(self.is_category, cells.astype(f32) - 1, rows.values[numbers])
         return np.where(cells == 0, f32(np.nan), values)
 
-    def coarse(self, bins: int) -> Ints:
+    def coarse(self, bins: int | Ints) -> Ints:
         """Return the cells that start a bin of curve, when numbers are cut into at most `bins` equal shares."""
         bin = np.floor(self.shares * bins)  # NaN differs from everything, so each level stands alone.
         begins = np.diff(bin, prepend=np.nan) != 0
         return np.flatnonzero(begins & (self.shares != 1))
 
 
-def _quantiles(column: Floats) -> NDArray[np.float64]:
+def _quantiles(column: Floats, bins: int) -> NDArray[np.float64]:
     """Return the knots and shares of a number's cells."""
     values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
     if len(values) < 2:
@@ -108,7 +122,7 @@ def _quantiles(column: Floats) -> NDArray[np.float64]:
     weights = np.sqrt(counts)
     shares = np.cumsum(np.append(0, weights[:-1] + weights[1:]))
     shares /= shares[-1]
-    kept = np.diff(np.floor(shares * MAX_BINS), prepend=-1) > 0 if len(values) > MAX_BINS else slice(None)
+    kept = np.diff(np.floor(shares * bins), prepend=-1) > 0 if len(values) > bins else slice(None)
     return np.array([np.append(np.nan, values[kept]), np.append(np.nan, shares[kept])])
 
 

@@ -4,6 +4,7 @@ from itertools import chain
 
 import numpy as np
 
+from neuroevo.network import derived
 from neuroevo.network.genome import Genome
 from neuroevo.network.grid import Grid
 from neuroevo.network.layers import embedding, linear
@@ -24,6 +25,10 @@ def check_grid(grid: Grid, levels: list[int]) -> None:
 
 def check_genome(genome: Genome, grid: Grid, outputs: int) -> None:
     """Raise a `ValueError` unless the genome is a network on this grid with this many outputs."""
+    for one in genome.derived:
+        for check in derived.checks(one, grid):
+            _require(*check)
+        check_grid(one.grid, [one.term.levels])
     for check in embedding.grid_checks(genome, grid):
         _require(*check)
     _require(genome.widths[-1] == outputs and all(source < target for source, target in genome.links), "outputs")
@@ -34,7 +39,7 @@ def check_agent(genome: Genome, scaling: Scaling) -> None:
     """Raise a `ValueError` unless the two make an agent."""
     parts = scaling.centre, scaling.gain, scaling.change_gain
     _require(all(part.shape == genome.inputs.shape and part.dtype == np.float64 for part in parts), "scaling")
-    _require(genome.channels <= 2, "channels")
+    _require(genome.channels <= 2 and not genome.derived, "channels")
     _check_layers(genome)
 
 

@@ -1,15 +1,20 @@
 """Giving a genome other layers and inputs, while it keeps what it can of its weights and its mask."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
 
 from neuroevo.network.compiled import Floats, Ints, f32
-from neuroevo.network.genome import ABSENT, Genome, Link, flat_curves, random_weights
+from neuroevo.network.derived import Derived
+from neuroevo.network.genome import ABSENT, Genome, Link, flat_curves, random_curves, random_weights
 from neuroevo.network.grid import Grid
 from neuroevo.network.strength import outflow
 from neuroevo.network.surgery import keep_units
+
+_FINER = 3
+"""A derived input gets so many times the bins of the others, since it is there to be read closely."""
 
 
 def with_width(genome: Genome, layer: int, width: int, rng: Generator | None) -> Genome:
@@ -45,13 +50,12 @@ def with_layer(genome: Genome, width: int, activation: str, rng: Generator) -> G
 
 
 def with_inputs(genome: Genome, grid: Grid, added: Ints, bins: int, rng: Generator) -> Genome:
-    """Return the genome that also reads some more features, each with a flat curve and no weight yet."""
-    features, cells, increments = flat_curves(grid, added, bins, genome.channels)
+    """Return the genome that also reads some more features, to which it gives no weight yet."""
+    features, cells, increments = _curves(genome, grid, added, bins, genome.channels)
     order = np.argsort(np.append(genome.cells, cells))
     units = np.argsort(np.repeat(np.append(genome.inputs, added), genome.channels), kind="stable")
-    # A category reaches the network through its curve alone. One of the two must not be zero, or neither would learn.
-    levels = grid.is_category[features]
-    increments[levels] = random_weights(increments[levels].shape, 100, rng)
+    # Curves and the weights that read them must not both be zero, or neither would learn.
+    increments += random_curves(features, genome.channels, rng) if len(added) else 0
     genome = genome.map_links(lambda at, w: w if at[0] else np.pad(w, ((0, len(units) - len(w)), (0, 0)))[units])
     return replace(
         genome,
@@ -59,6 +63,14 @@ def with_inputs(genome: Genome, grid: Grid, added: Ints, bins: int, rng: Generat
         cells=np.append(genome.cells, cells)[order],
         increments=np.vstack([genome.increments, increments])[order],
     )
+
+
+def with_derived(genome: Genome, grid: Grid, added: Sequence[Derived], rng: Generator) -> Genome:
+    """Return the genome that also reads some more derived inputs, to which it gives no weight yet."""
+    if not (added := [one for one in dict.fromkeys(added) if one not in genome.derived]):
+        return genome
+    numbers = grid.features + len(genome.derived) + np.arange(len(added))
+    return with_inputs(replace(genome, derived=(*genome.derived, *added)), grid, numbers, bins_of(genome, grid), rng)
 
 
 def with_embedding(genome: Genome, grid: Grid, inputs: Ints, bins: int, channels: int, rng: Generator) -> Genome:
@@ -73,11 +85,18 @@ def with_embedding(genome: Genome, grid: Grid, inputs: Ints, bins: int, channels
         )
         return weights if absent is None else np.repeat(np.where(absent, ABSENT, f32(0))[order], channels, axis=0)
 
-    features, cells, increments = flat_curves(grid, inputs, bins, channels)
+    features, cells, increments = _curves(genome, grid, inputs, bins, channels)
     return replace(genome.map_links(reread), features=features, cells=cells, increments=increments).reinitialised(rng)
+
+
+def _curves(genome: Genome, grid: Grid, inputs: Ints, bins: int, channels: int) -> tuple[Ints, Ints, Floats]:
+    each = np.repeat([bins, _FINER * bins], [grid.features, len(genome.derived)])
+    return flat_curves(genome.own_grid(grid), inputs, each, channels)
 
 
 def bins_of(genome: Genome, grid: Grid) -> int:
     """Return the bins of its finest curve of a number, or 0 if it has none."""
-    most = int(np.bincount(genome.features[~np.isnan(grid.knots[genome.cells])]).max(initial=0))
+    climbs = ~np.isnan(genome.own_grid(grid).knots[genome.cells])
+    counts = np.bincount(genome.features, climbs, grid.features)
+    most = int(counts[: grid.features].max(initial=0) or counts.max(initial=0) // _FINER)
     return most if most > 1 else 0

@@ -1,6 +1,8 @@
 """Taking units, layers and inputs out of a genome."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +28,20 @@ def keep_inputs(genome: Genome, kept: Mask) -> Genome:
     units, bins = np.repeat(kept, genome.channels), kept[np.searchsorted(genome.inputs, genome.features)]
     genome = genome.map_links(lambda link, weights: weights if link[0] else weights[units])
     features, cells, increments = genome.features[bins], genome.cells[bins], genome.increments[bins]
-    return replace(genome, features=features, cells=cells, increments=increments)
+    own = np.asarray(kept[len(genome.plain_inputs) :])
+    for feature, dropped in reversed(
+        list(compress(zip(genome.inputs[-len(own) :], genome.derived, strict=False), ~own))
+    ):
+        later = features > feature
+        features, cells = features - later, cells - later * len(dropped.grid.knots)
+    derived = tuple(compress(genome.derived, own))
+    return replace(genome, features=features, cells=cells, increments=increments, derived=derived)
+
+
+def keep_sources(genome: Genome, features: Sequence[int]) -> Genome:
+    """Return the genome with only the inputs that are some features of the table, or are derived from those."""
+    derived = [all(column.feature in features for column in one.term.columns) for one in genome.derived]
+    return keep_inputs(genome, np.append(np.isin(genome.plain_inputs, features), np.array(derived, bool)))
 
 
 def drop_layer(genome: Genome, layer: int) -> Genome:
@@ -39,6 +54,11 @@ def drop_layer(genome: Genome, layer: int) -> Genome:
         biases=genome.biases[: layer - 1] + genome.biases[layer:],
         activations=genome.activations[: layer - 1] + genome.activations[layer:],
     )
+
+
+def frozen(genome: Genome) -> Genome:
+    """Return the genome without its zero weights, so that training cannot make it larger."""
+    return genome.with_arrays([np.where(live(array), array, ABSENT) for array in genome.arrays])
 
 
 def tidy(genome: Genome, grid: Grid, min_depth: int = 0) -> Genome:

@@ -1,6 +1,7 @@
 """Running and training a genome: the Python side of the kernels."""
 
 from collections.abc import Callable
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.random import Generator
 
 from neuroevo.network.compiled import Floats, Ints, aligned, f32
 from neuroevo.network.cost import step_work
+from neuroevo.network.derived import with_derived_values
 from neuroevo.network.descent import NOISE, Descent, descend, descend_plainly
 from neuroevo.network.forward import forward
 from neuroevo.network.genome import ABSENT, Genome
@@ -49,6 +51,11 @@ def predict(genome: Genome, grid: Grid, rows: Rows, numbers: Ints | None = None)
 def run(layout: Layout, rows: Rows, numbers: Ints) -> Floats:
     """Return the outputs of a network that is already laid out."""
     out = np.empty((len(numbers), layout.genome.widths[-1]), f32)
+    if derived := layout.genome.derived:
+        rows = with_derived_values(
+            rows if np.array_equal(numbers, np.arange(len(rows.values))) else rows.part(numbers), derived
+        )
+        numbers = np.arange(len(numbers))
     forward(layout.net, layout.curves, rows, numbers, out)
     return out
 
@@ -85,7 +92,7 @@ class Trainer:
 
     def __init__(self, genome: Genome, examples: Examples, rng: Generator) -> None:
         settings = genome.training
-        self.examples, self.steps = examples, 0
+        self.examples, self.steps = examples._replace(rows=with_derived_values(examples.rows, genome.derived)), 0
         self.layout = Layout(genome, examples.grid, padded(settings.batch, 4))
         count, scratch = len(self.layout.net.weights), embedding.scratch(genome) | linear.scratch(genome)
         self.gradient = Gradient(aligned(count), aligned(len(self.layout.net.units)), **scratch)
@@ -111,8 +118,15 @@ class Trainer:
 
     @property
     def size(self) -> int:
-        """The number of weights that are free to learn."""
-        return int(np.count_nonzero(self.descent.paces))
+        """The number of weights that are free to learn, and of operations in the derived inputs that they read."""
+        return int(np.count_nonzero(self.descent.paces)) + self._operations()
+
+    def _operations(self) -> int:
+        if not (genome := self.layout.genome).derived:
+            return 0
+        links = zip(sorted(genome.links), self.layout.views(self.descent.paces)[1:], strict=False)
+        read = np.any([paces.reshape(len(genome.inputs), -1).any(axis=1) for link, paces in links if not link[0]], 0)
+        return sum(one.size for one in compress(genome.derived, read[len(genome.plain_inputs) :]))
 
     def descend(self, rates: Floats) -> None:
         """Take one step for each learning rate."""
@@ -133,11 +147,13 @@ class Trainer:
         This is the saliency of LeCun, Denker and Solla (1990), "Optimal brain damage".
         """
         weights, paces = self.layout.net.weights, self.descent.paces
-        free = np.flatnonzero(paces)
-        if len(free) > size:
+        while self.size > size:
+            free = np.flatnonzero(paces)
             with np.errstate(all="ignore"):
                 saliency = np.square(weights[free]) * np.sqrt(self.descent.squares[free])
-            pruned = free[np.argpartition(saliency, -size)[:-size]]
+            # Cutting a derived input off saves its operations too, so those are made up for one weight at a time.
+            count = max(len(free) - size, 1)
+            pruned = free[np.argpartition(saliency, count - 1)[:count]]
             weights[pruned] = paces[pruned] = 0
 
     def genome(self) -> Genome | None:

@@ -10,6 +10,7 @@ import pandas as pd
 from neuroevo.archive import Types, read_archive, write_archive
 from neuroevo.errors import InputError
 from neuroevo.files import replacing
+from neuroevo.network.derived import Column, Derived, Term
 from neuroevo.network.genome import Genome, Training
 from neuroevo.network.grid import Grid
 from neuroevo.network.scaling import Scaling
@@ -18,11 +19,17 @@ from neuroevo.tasks.selection import Selection
 from neuroevo.tasks.table.model import Model
 
 MODEL_FILE = "model.npz"
-STORED_TYPES: Types = {
+GENOME_TYPES: Types = {
     "genome": Genome,
     "training": Training,
     "grid": Grid,
     "scaling": Scaling,
+    "derived": Derived,
+    "term": Term,
+    "column": Column,
+}
+STORED_TYPES: Types = {
+    **GENOME_TYPES,
     **{name: stored for kind in TASKS.values() for name, stored in kind.module("model").STORED_TYPES.items()},
 }
 

@@ -25,6 +25,8 @@ class Curves(NamedTuple):
     """The input layer. The increments are the first weights, `CHANNELS` to a bin."""
 
     inputs: Records
+    plain: int
+    """So many inputs are the table's features. The `feature` of each of the others is its place among those."""
     bins: Records
     bin_of: NDArray[np.uint32]
     """The bin that covers each cell of the grid."""
@@ -44,7 +46,7 @@ def shapes(genome: Genome) -> list[tuple[int, ...]]:
 
 
 def lay_out(genome: Genome, grid: Grid, batch: int) -> Curves:
-    cells, features = genome.cells, genome.features
+    cells, features, grid = genome.cells, genome.features, genome.own_grid(grid)
     knots = grid.knots[cells]
     climbs = ~np.isnan(knots)
     ends = np.minimum(np.append(cells[1:], len(grid.knots)), grid.starts[features + 1] - 1)
@@ -56,15 +58,16 @@ def lay_out(genome: Genome, grid: Grid, batch: int) -> Curves:
     inputs = np.empty(len(genome.inputs), INPUT)
     first = np.searchsorted(features, genome.inputs)
     inputs["feature"], inputs["cells"] = genome.inputs, grid.starts[genome.inputs]
+    inputs["feature"][len(genome.plain_inputs) :] = np.arange(len(genome.derived))
     inputs["low"] = first + 1
     inputs["middle"] = first + 1 + np.bincount(features, grid.shares[cells] < MIDDLE)[genome.inputs]
     inputs["high"] = first + 1 + np.bincount(features, climbs)[genome.inputs]
     bin_of = np.cumsum(np.bincount(cells, minlength=len(grid.knots)), dtype=np.uint32) - np.uint32(1)
     entries = batch * len(inputs)
     heights = aligned((len(cells) + 1) * CHANNELS)  # A curve whose middle is its end reads the zero after it.
-    flat = genome.channels == 1 and bool(np.isnan(genome.increments).all())
-    visited = np.empty(entries, np.uint32)
-    return Curves(inputs, bins, bin_of, genome.channels, flat, heights, visited, aligned(entries))
+    flat = genome.channels == 1 and not genome.derived and bool(np.isnan(genome.increments).all())
+    visited, plain = np.empty(entries, np.uint32), len(genome.plain_inputs)
+    return Curves(inputs, plain, bins, bin_of, genome.channels, flat, heights, visited, aligned(entries))
 
 
 def scratch(genome: Genome) -> dict[str, Floats]:
@@ -74,7 +77,7 @@ def scratch(genome: Genome) -> dict[str, Floats]:
 
 def paces(genome: Genome, grid: Grid) -> Floats:
     """Slow the bins of a fine curve, whose steps add up along it."""
-    climbs = ~np.isnan(grid.knots[genome.cells])
+    climbs = ~np.isnan(genome.own_grid(grid).knots[genome.cells])
     bins = np.bincount(genome.features, climbs)[genome.features]
     return (genome.training.curve_rate / np.sqrt(np.where(climbs, bins, 1))).astype(f32)
 
@@ -101,6 +104,8 @@ def forward(net: Net, curves: Curves, rows: Rows, batch: Ints) -> None:
         values, cells = rows.values[batch[b]], rows.cells[batch[b]]
         visited, along = curves.visited[b * count :], curves.along[b * count :]
         for i in range(count):
+            if i == curves.plain:
+                values, cells = rows.derived_values[batch[b]], rows.derived_cells[batch[b]]
             curve = curves.inputs[i]
             value, index = values[curve.feature], curves.bin_of[curve.cells + cells[curve.feature]]
             bin = curves.bins[index]
@@ -158,9 +163,11 @@ def checks(genome: Genome) -> Iterator[tuple[bool, str]]:
 
 def grid_checks(genome: Genome, grid: Grid) -> Iterator[tuple[bool, str]]:
     """Yield those checks that hold only where there is a grid, which an agent lacks."""
-    cells = genome.cells
+    cells, own = genome.cells, np.arange(len(genome.derived)) + grid.features
+    grid = genome.own_grid(grid)
     yield cells.ndim == 1 and bool(np.all(np.diff(cells, prepend=-1) > 0)), "order of bins"
     yield np.array_equal(genome.features, grid.owners[cells]), "features"
+    yield np.array_equal(genome.inputs[len(genome.plain_inputs) :], own), "numbers of derived inputs"
     required = np.isnan(grid.knots)
     required[grid.starts[:-1] + 1] = True
     yield bool(np.isin(np.flatnonzero(required & np.isin(grid.owners, genome.inputs)), cells).all()), "bins"
@@ -169,7 +176,7 @@ def grid_checks(genome: Genome, grid: Grid) -> Iterator[tuple[bool, str]]:
 def varying_units(genome: Genome, grid: Grid) -> NDArray[np.bool_]:
     """Mark the units of the input layer that are not always zero."""
     varying = np.logical_or.reduceat(live(genome.increments), np.searchsorted(genome.features, genome.inputs))
-    varying[:, 0] |= ~np.isnan(grid.knots[grid.starts[genome.inputs] + 1])
+    varying[:, 0] |= ~genome.own_grid(grid).is_category[genome.inputs]
     return varying.ravel()
 
 
@@ -178,7 +185,7 @@ def points(genome: Genome, grid: Grid, feature: int, channels: NDArray[np.bool_]
 
     A category has no knots, and a row of values for each level.
     """
-    own = slice(*np.searchsorted(genome.features, [feature, feature + 1]))
+    own, grid = slice(*np.searchsorted(genome.features, [feature, feature + 1])), genome.own_grid(grid)
     increments, cells = dense(genome.increments[own][:, channels]), genome.cells[own][1:]
     missing, increments = increments[0], increments[1:]
     if np.isnan(grid.knots[cells[0]]):
