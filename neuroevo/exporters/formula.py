@@ -3,14 +3,15 @@
 import math
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 
 from neuroevo.data.features import CLIP, Scale
-from neuroevo.exporters.program import Curves, Feature, Layers, Program, Trend
+from neuroevo.exporters.program import Curves, DerivedFeature, Feature, Layers, Program, Trend
 from neuroevo.exporters.wiring import output_names
 from neuroevo.network.activations import ACTIVATIONS
+from neuroevo.network.derived import REACH, Term
 from neuroevo.tasks.agent.model import Policy
 from neuroevo.tasks.table.model import Model
 
@@ -78,10 +79,19 @@ def _of_table(model: Model, target: str | None) -> Iterator[str]:
     ((curves, layers),) = program.networks
     inputs = [_input(curve, unit, program) for curve in curves for unit in range(curve.units)]
     yield from (f"{name} = {text}" for name, text, _ in _excesses(program.trending, program))
+    operands = [f"({_held(one, program)})" if one.trends else _named(one) for one in program.table]
+    numbers = [one for one in program.derived if one.scale]
+    yield from (f"{_held(one, program)} = {one.term.name(operands)}" for one in numbers)
     yield from (f"x{number} = {text}" for number, text in enumerate(inputs, 1))
     lines, totals = _hidden(layers, [f"x{number + 1}" for number in range(len(inputs))], [])
     yield from lines
-    names = output_names(model, target)
+    yield from _of_outputs(program, output_names(model, target), totals)
+    if numbers:
+        yield _limits(numbers, program)
+
+
+def _of_outputs(program: Program, names: list[str], totals: list[str]) -> Iterator[str]:
+    model = program.model
     if model.target.problem == "regression":
         yield from _of_regression(program, names[0], totals[0])
         return
@@ -129,20 +139,42 @@ def _named(feature: Feature) -> str:
     return f"[{feature.name}{_UNITS.get(feature.kind, '')}]"
 
 
+def _held(feature: Feature | DerivedFeature, program: Program) -> str:
+    """Return the number that the networks read, before it is scaled: within the edges of any trends."""
+    if isinstance(feature, DerivedFeature):
+        return f"d{[one for one in program.derived if one.scale].index(feature) + 1}"
+    excesses = (excess for excess, *_ in _excesses([feature], program))
+    return _named(feature) + "".join(f" {'-' if excess.startswith('above') else '+'} {excess}" for excess in excesses)
+
+
+def _limits(derived: list[DerivedFeature], program: Program) -> str:
+    """Say where derived numbers depart from plain arithmetic."""
+    spans = []
+    for column in dict.fromkeys(column for one in derived for column in one.term.columns):
+        low, high = (_exact(column.centre + side * column.spread, REACH * column.spread) for side in (-REACH, REACH))
+        spans.append(f"{_named(program.table[column.feature])} from {low} to {high}")
+    return f"d: missing if a column in it is, or if it divides by 0. It holds {', '.join(spans)}"
+
+
+def _by_level(feature: Feature, values: np.ndarray) -> str:
+    pairs = [f"{at}: {value:.4g}" for at, value in zip(feature.levels, values[1:], strict=True) if value or values[0]]
+    return f"by {_named(feature)}: {', '.join([*pairs, f'any other: {values[0]:.4g}'])}"
+
+
+def _by_levels(cross: Term, values: np.ndarray, program: Program) -> str:
+    levels = product(*(("any other", *program.table[column.feature].levels) for column in cross.columns))
+    pairs = [f"({', '.join(at)}): {value:.4g}" for at, value in zip(levels, values, strict=True) if value]
+    return f"by {cross.name(list(map(_named, program.table)))}: {', '.join([*pairs, 'the rest: 0'])}"
+
+
 def _input(curve: Curves, unit: int, program: Program) -> str:
     feature, values = curve.feature, curve.values[:, unit]
     missing = f", or {curve.missing[unit]:.4g} if missing" * bool(curve.missing[unit])
     if feature.scale is None:
-        pairs = [
-            f"{level}: {value:.4g}"
-            for level, value in zip(feature.levels, values[1:], strict=True)
-            if value or values[0]
-        ]
-        return f"by [{feature.name}]: {', '.join([*pairs, f'any other: {values[0]:.4g}'])}{missing}"
-    name, (centre, spread, clip) = _named(feature), feature.scale
-    name += "".join(
-        f" {'-' if excess.startswith('above') else '+'} {excess}" for excess, *_ in _excesses([feature], program)
-    )
+        if isinstance(feature, DerivedFeature):
+            return _by_levels(feature.term, values, program) + missing
+        return _by_level(feature, values) + missing
+    name, (centre, spread, clip) = _held(feature, program), feature.scale
     scaled = f"{'soft' * (clip == CLIP)}(({name} {_less(centre, spread)}) / {spread:.4g})"
     points = ", ".join(
         f"{_exact(x, spread)}: {y:.4g}" for x, y in zip(unscaled(curve.knots, feature.scale), values, strict=True)

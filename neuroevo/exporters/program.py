@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from neuroevo.data.features import Category, Date, Flag, Number, Recipe, Scale
+from neuroevo.network.derived import CLIP, Derived, Term
 from neuroevo.network.genome import Genome, Link, dense
 from neuroevo.network.grid import Grid
 from neuroevo.network.layers import embedding
@@ -47,14 +49,24 @@ class Feature:
 
 
 @dataclass(frozen=True, eq=False)
+class DerivedFeature:
+    """A term in the table's features, on the scale at which some networks read it."""
+
+    term: Term
+    scale: Scale | None
+    """None for a cross, as for a category."""
+
+
+@dataclass(frozen=True, eq=False)
 class Curves:
     """The units of a network's input layer that read one feature, a column for each."""
 
-    feature: Feature
+    feature: Feature | DerivedFeature
     knots: np.ndarray
     """Scaled values, between which `values` are interpolated. Empty for a category, or where there is no curve."""
     values: np.ndarray
-    """A row for each knot or, for a category, for any other level and then for each known one."""
+    """A row for each knot or, for a category, for any other level and then for each known one.
+    A cross has one for each pair of those."""
     missing: np.ndarray
     direct: bool
     """Whether the scaled value itself is added to the first unit."""
@@ -95,7 +107,8 @@ class Program:
 
     model: Model
     networks: list[tuple[list[Curves], Layers]]
-    trending: list[Feature]
+    table: list[Feature]
+    """All the table's features, read or not, as the columns of a term number them."""
 
     @classmethod
     def of(cls, model: Model) -> Program:
@@ -108,25 +121,41 @@ class Program:
             centre, spread, _ = (feature := features[index]).scale or Scale(0, 1)
             trend = Trend(centre + spread * edge, centre + spread * limit, slope / spread, gain / spread)
             features[index] = replace(feature, trends=(*feature.trends, trend))
-        trending = [feature for feature in features if feature.trends]
-        genomes = (tidy(genome.scaled(factor), model.grid) for genome, factor in model.parts if factor)
-        return cls(
-            model, [(_curves(g, model.grid, features), Layers.of(g, heard_units(g, 0))) for g in genomes], trending
-        )
+        networks, shared = [], dict[str, DerivedFeature]()
+        for genome in (tidy(genome.scaled(factor), model.grid) for genome, factor in model.parts if factor):
+            inputs = [*(features[i] for i in genome.plain_inputs), *(_derived(one, shared) for one in genome.derived)]
+            networks.append((_curves(genome, model.grid, inputs), Layers.of(genome, heard_units(genome, 0))))
+        return cls(model, networks, features)
 
-    @property
+    @cached_property
+    def trending(self) -> list[Feature]:
+        return [feature for feature in self.table if feature.trends]
+
+    @cached_property
+    def inputs(self) -> list[Feature | DerivedFeature]:
+        """What the networks' curves read."""
+        return list(dict.fromkeys(curve.feature for curves, _ in self.networks for curve in curves))
+
+    @cached_property
+    def derived(self) -> list[DerivedFeature]:
+        return [feature for feature in self.inputs if isinstance(feature, DerivedFeature)]
+
+    @cached_property
     def features(self) -> list[Feature]:
-        """Those that are read, in the order of their columns."""
-        order = {column: position for position, column in enumerate(self.model.encoder.columns)}
-        read = dict.fromkeys(curve.feature for curves, _ in self.networks for curve in curves)
-        read |= dict.fromkeys(self.trending)
-        return sorted(read, key=lambda feature: order[feature.column])
+        """The table's features that are read, as they are or in a term, in the order of their columns."""
+        operands = (self.table[column.feature] for one in self.derived for column in one.term.columns)
+        read = {*self.inputs, *self.trending, *operands}
+        return [feature for feature in self.table if feature in read]
 
     @property
     def columns(self) -> dict[str, str]:
         """Each column that is read, as `number`, `date` or `text`."""
         kinds = {"number": "number", **dict.fromkeys(("flag", "category", "word"), "text")}
         return {feature.column: kinds.get(feature.kind, "date") for feature in self.features}
+
+    def name(self, feature: Feature | DerivedFeature) -> str:
+        """Return what people call a feature, such as `price / carat`."""
+        return feature.name if isinstance(feature, Feature) else feature.term.name([one.name for one in self.table])
 
     @property
     def offsets(self) -> np.ndarray:
@@ -147,10 +176,15 @@ def _features(column: str, recipe: Recipe) -> list[Feature]:
     return [Feature(name, column, "word", scale, (word,)) for name, (word, scale) in parts]
 
 
-def _curves(genome: Genome, grid: Grid, features: list[Feature]) -> list[Curves]:
-    curves = []
-    for feature, kept in zip(genome.inputs, heard_units(genome, 0).reshape(-1, genome.channels), strict=True):
-        knots, values, missing = embedding.points(genome, grid, feature, kept)
-        direct = features[feature].kind != "category" and bool(kept[0])
-        curves.append(Curves(features[feature], knots, values, missing, direct))
+def _derived(one: Derived, shared: dict[str, DerivedFeature]) -> DerivedFeature:
+    """Return the one in `shared` that computes the same, which is added if there is none."""
+    feature = DerivedFeature(one.term, None if one.term.levels else Scale(one.centre, one.spread, CLIP))
+    return shared.setdefault(repr(feature), feature)  # Equal terms may differ in what they take for zero.
+
+
+def _curves(genome: Genome, grid: Grid, inputs: list[Feature | DerivedFeature]) -> list[Curves]:
+    curves, heard = [], heard_units(genome, 0).reshape(-1, genome.channels)
+    for number, feature, kept in zip(genome.inputs, inputs, heard, strict=True):
+        knots, values, missing = embedding.points(genome, grid, number, kept)
+        curves.append(Curves(feature, knots, values, missing, feature.scale is not None and bool(kept[0])))
     return curves

@@ -8,15 +8,18 @@ import numpy as np
 import pandas as pd
 
 from neuroevo.data.columns import as_numbers, as_seconds, spell
-from neuroevo.data.features import DAY
+from neuroevo.data.features import DAY, Scale
 from neuroevo.errors import InputError
 from neuroevo.exporters.graph import Graph, Value
-from neuroevo.exporters.program import Curves, Feature, Layers, Program, Trend
+from neuroevo.exporters.program import Curves, DerivedFeature, Feature, Layers, Program, Trend
 from neuroevo.network.activations import ACTIVATIONS, Activation
+from neuroevo.network.derived import CROSS, REACH, Column, Term
 from neuroevo.tasks.agent.model import Policy
 
 RUNNER = "onnxruntime"
 f32 = np.float32
+_OPERATORS = {"+": "Add", "-": "Sub", "*": "Mul", "/": "Div"}
+Input = Feature | DerivedFeature
 
 
 def write(subject: Program | Policy) -> bytes:
@@ -41,9 +44,8 @@ def _table(program: Program) -> Graph:
     graph, target = Graph(kinds := program.columns or {"rows": "number"}), program.model.target
     columns = {name: graph.input(name, object if kind == "text" else float) for name, kind in kinds.items()}
     rows = graph.op("ConstantOfShape", next(iter(columns.values())).op("Shape"), dtype=f32).indexed("Unsqueeze", [1])
-    curves = [curve for some, _ in program.networks for curve in some]
-    knots = {f: np.unique(np.concatenate([c.knots for c in curves if c.feature is f])) for f in program.features}
-    read = [_located(_feature(feature, columns[feature.column]), feature, knots[feature]) for feature in knots]
+    knots, features = _knots(program), _features(program, columns)
+    read = [_located(features[feature], feature, knots[feature]) for feature in knots]
     values, cells = (graph.op("Concat", *parts, axis=1) for parts in zip(*read, strict=True)) if read else (rows, rows)
     total = rows.cast(float) + program.offsets
     for some, layers in program.networks:
@@ -66,8 +68,56 @@ def _table(program: Program) -> Graph:
     return graph
 
 
+def _knots(program: Program) -> dict[Input, np.ndarray]:
+    """Return the knots of all the curves of each input."""
+    knots = dict.fromkeys(program.inputs, np.zeros(0))
+    for curve in (curve for curves, _ in program.networks for curve in curves):
+        knots[curve.feature] = np.union1d(knots[curve.feature], curve.knots)
+    return knots
+
+
+def _features(program: Program, columns: dict[str, Value]) -> dict[Input, Value]:
+    """Return the table's features and the derived ones, as float32 of shape (rows, 1), NaN where they are missing."""
+    features: dict[Input, Value] = {one: _feature(one, columns[one.column]) for one in program.features}
+    known: dict[str, Value] = {}
+
+    def value(term: Column | Term) -> Value:
+        if (key := repr(term)) not in known:
+            if isinstance(term, Column):
+                known[key] = _operand(term, features[program.table[term.feature]])
+            else:
+                known[key] = _operation(term, value(term.left), value(term.right))
+        return known[key]
+
+    for one in program.derived:
+        x = value(one.term)
+        features[one] = _standardised(x, one.scale, x.op("IsNaN")) if one.scale else x
+    return features
+
+
+def _operand(column: Column, x: Value) -> Value:
+    """Return the index of a level, or a number in its own units as a double, rounded as it is in the model."""
+    if column.levels:
+        return x
+    part = (x := x.cast(float)) / column.clip
+    z = x / (1 - part * part).clip(1e-12, 1).op("Sqrt")
+    return (z.clip(-REACH, REACH) * column.spread + column.centre).unless(x.op("IsNaN"), np.nan)
+
+
+def _operation(term: Term, left: Value, right: Value) -> Value:
+    if term.operation == CROSS:
+        return left * term.right.levels + right
+    if term.operation == "/":
+        right = right.unless(right.op("Abs").op("LessOrEqual", term.zero), np.nan)
+    return left.op(_OPERATORS[term.operation], right)
+
+
+def _standardised(x: Value, scale: Scale, missing: Value) -> Value:
+    z = ((x - scale.centre) / scale.spread).clip(-1e6, 1e6).cast(f32).unless(missing, np.nan)
+    return z / ((part := z / scale.clip) * part + 1).op("Sqrt")
+
+
 def _feature(feature: Feature, column: Value) -> Value:
-    """Return the feature as float32 of shape (rows, 1), NaN where it is missing."""
     if column.dtype is object:
         levels = {} if feature.kind == "word" else {level: float(i) for i, level in enumerate(feature.levels, 1)}
         x = _looked_up(column, levels | {"": np.nan}, np.nan if feature.kind == "flag" else 0.0)
@@ -78,13 +128,7 @@ def _feature(feature: Feature, column: Value) -> Value:
     else:
         x = _PARTS.get(feature.kind, lambda x: x)(column)
     if feature.scale is not None:
-        z = (
-            ((x.clip(*feature.edges) - feature.scale.centre) / feature.scale.spread)
-            .clip(-1e6, 1e6)
-            .cast(f32)
-            .unless((x - x).op("IsNaN"), np.nan)
-        )
-        x = z / ((part := z / feature.scale.clip) * part + 1).op("Sqrt")
+        x = _standardised(x.clip(*feature.edges), feature.scale, (x - x).op("IsNaN"))
     return x.cast(f32).indexed("Unsqueeze", [1])
 
 
@@ -114,15 +158,15 @@ _PARTS: dict[str, Callable[[Value], Value]] = {
 }
 
 
-def _located(x: Value, feature: Feature, knots: np.ndarray) -> tuple[Value, Value]:
+def _located(x: Value, feature: Input, knots: np.ndarray) -> tuple[Value, Value]:
     """Return a feature with 0 for missing, and its cell: 0 if missing, else 1 plus its level or the knots up to it."""
     missing, cell = x.op("IsNaN"), x
-    if feature.kind != "category":
+    if feature.scale is not None:
         cell = x.op("GreaterOrEqual", np.append(knots, np.inf)).cast(f32).indexed("ReduceSum", [1])
     return x.unless(missing, 0), (cell + 1).unless(missing, 0).cast(np.int64)
 
 
-def _input_layer(curves: list[Curves], knots: dict[Feature, np.ndarray], values: Value, cells: Value) -> Value:
+def _input_layer(curves: list[Curves], knots: dict[Input, np.ndarray], values: Value, cells: Value) -> Value:
     """All of a network's curves are looked up at once: from each cell to its bin, and from there to its line."""
     graph, width = values.graph, max(curve.units for curve in curves)
     tables = [_bins(curve, knots[curve.feature], width) for curve in curves]
@@ -147,7 +191,7 @@ def _bins(curve: Curves, all_knots: np.ndarray, width: int) -> tuple[np.ndarray,
     padding = ((0, 0), (0, width - curve.units))
     heights = np.pad(np.vstack([curve.missing, curve.values, np.zeros(curve.units)]), padding)
     starts, per_widths, increments = np.zeros((len(heights), 1)), np.zeros((len(heights), 1)), np.zeros_like(heights)
-    if curve.feature.kind == "category":
+    if curve.feature.scale is None:
         return np.arange(len(heights)), starts, per_widths, heights, increments
     if len(curve.knots):
         starts[1:-2, 0], per_widths[1:-2, 0] = curve.knots[:-1], 1 / np.diff(curve.knots.astype(float))

@@ -136,6 +136,8 @@ def show_results(summary: dict[str, Any]) -> None:
         console().print(table)
     for sentence in summary.get("answer") or summary.get("verdicts", ()):
         console().print(sentence, soft_wrap=True)
+    if derived := summary.get("derived_inputs"):
+        console().print(f"Derived inputs, the most relied-on first: {'; '.join(derived)}.", soft_wrap=True)
 
 
 def _table(title: str, *headers: str) -> Table:

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 from matplotlib.path import Path
 
-from neuroevo.exporters.wiring import Wiring, wiring_of
+from neuroevo.exporters.wiring import LONGEST_NAME, Wiring, wiring_of
 from neuroevo.report.results import Results
 from neuroevo.report.style import BLUE, GREY, RED, label, plot
 from neuroevo.tasks.selection import Selection
@@ -27,9 +27,9 @@ def plot_network(results: Results, ax: Axes, select: Selection = "compact") -> N
     wiring = wiring_of(results.core.select(select), results.output)
     connections = sum(np.count_nonzero(weights) for weights in wiring.links.values())
     is_small = max(wiring.widths) <= _MOST_UNITS and connections <= _MOST_CONNECTIONS
-    inputs = wiring.inputs
     left, right = (
-        0.0135 * max((len(label(text, 26)) for text in names), default=0) + 0.04 for names in (inputs, wiring.outputs)
+        0.0135 * max((len(label(text, longest)) for text in names), default=0) + 0.04
+        for names, longest in ((wiring.inputs, LONGEST_NAME), (wiring.outputs, 26))
     )
     right = right if is_small else 0.1
     ax.set(xlim=(0, 1), ylim=(1.13, -0.07))
@@ -56,7 +56,7 @@ def _draw_units(ax: Axes, wiring: Wiring, columns: np.ndarray) -> None:
     for x, ys in zip(columns, heights, strict=True):
         ax.plot([x] * len(ys), ys, "o", color="white", markeredgecolor="0.2", markersize=0.85 * size, zorder=3)
     for y, text in zip(heights[0], wiring.inputs, strict=True):
-        ax.text(columns[0] - 0.025, y, label(text, 26), ha="right", va="center", fontsize=min(size, 8))
+        ax.text(columns[0] - 0.025, y, label(text, LONGEST_NAME), ha="right", va="center", fontsize=min(size, 8))
     for y, text in zip(heights[-1], wiring.outputs, strict=True):
         ax.text(columns[-1] + 0.025, y, label(text, 26), va="center", fontsize=min(size, 8))
     for x, activation in zip(columns[1:], wiring.activations, strict=False):
@@ -86,6 +86,6 @@ def _draw_layers(ax: Axes, wiring: Wiring, columns: np.ndarray) -> None:
     others = sum(np.count_nonzero(w) for (source, target), w in wiring.links.items() if target != source + 1)
     ax.text(0.98, 0, f"and {others:,} skip or recurrent links" * bool(others), ha="right", fontsize=8, color=GREY)
     strengths = sum(np.square(weights).sum(axis=1) for (source, _), weights in wiring.links.items() if not source)
-    names = [label(wiring.inputs[i], 26) for i in np.argsort(-np.asarray(strengths))[:_NAMED_IN_SUMMARY]]
+    names = [label(wiring.inputs[i], LONGEST_NAME) for i in np.argsort(-np.asarray(strengths))[:_NAMED_IN_SUMMARY]]
     names += [f"and {more} more"] if (more := len(wiring.inputs) - len(names)) else []
     ax.text(columns[0] - 0.025, 0.5, "\n".join(names), ha="right", va="center", fontsize=8, linespacing=1.5)

@@ -29,13 +29,14 @@ def write_report(folder: Folder, results: Results, settings: str) -> None:
         save_plot(ax, folder.plots / f"{chart.name}.png")
         return {"name": chart.name, "svg": Markup(inline_svg(ax)), "caption": chart.caption}
 
-    sections, dropped = contents(results)
+    sections, own = contents(results)
     page: dict[str, Any] = {name: list(map(figure, charts)) for name, charts in sections.items()}
     page |= {"summary": summary, "tables": tables(summary), "settings": settings, "command": _command(summary)}
     if not results.parts:
         save_plot(plot_network(results), folder.plots / "network.png")
         page |= {"networks": list(_networks(results)), "shown": results.core.select("compact").row}
-        page |= {"dropped": dict(dropped), "note": results.description.note.format_map(summary)}
+        page |= {"dropped": dict(own.dropped), "derived": own.derived}
+        page |= {"note": results.description.note.format_map(summary)}
     write_text(folder.report, _TEMPLATES.get_template("report.html").render(page))
 
 

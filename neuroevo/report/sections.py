@@ -39,6 +39,8 @@ class Sections(NamedTuple):
     search: Sequence[Chart] = ()
     dropped: Sequence[tuple[str, str]] = ()
     """The inputs that are not read, by who does without them."""
+    derived: Sequence[str] = ()
+    """The derived inputs that the model relies on most."""
 
 
 def charts(*plots: Plot) -> list[Chart]:
@@ -50,11 +52,11 @@ def charts_with_evidence(results: Results, by_evidence: Mapping[str, Sequence[Pl
     return charts(*(plot for need, plots in by_evidence.items() if need in results.evidence for plot in plots))
 
 
-def contents(results: Results) -> tuple[dict[str, Sequence[Chart]], Sequence[tuple[str, str]]]:
-    """Return the charts of each section, and the inputs that were dropped."""
+def contents(results: Results) -> tuple[dict[str, Sequence[Chart]], Sections]:
+    """Return the charts of each section, and all that the kind of task adds."""
     if results.parts:
-        return {"task": charts(plot_seeds, plot_comparison)}, ()
+        return {"task": charts(plot_seeds, plot_comparison)}, Sections(())
     own: Sections = results.kind.module("plots").sections(results)
     ancestry = charts(plot_ancestry) if has_ancestry(results) else []
     front, search = charts(search_plots.plot_front), [*charts(*_OF_EVERY_SEARCH), *ancestry, *own.search]
-    return {"front": front, "task": own.task, "inputs": own.inputs, "search": search}, own.dropped
+    return {"front": front, "task": own.task, "inputs": own.inputs, "search": search}, own

@@ -7,13 +7,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from networks import FUNCTIONS
+from formulas import worked_out
 
 from neuroevo import InputError, NeuroEvoClassifier, NeuroEvoRegressor, export, operators, run
 from neuroevo.errors import RunError
 from neuroevo.evolution.episodes.variations import GROWTH, Shape
 from neuroevo.exporters import FORMATS
-from neuroevo.exporters.formula import formula
 from neuroevo.exporters.program import Program
 from neuroevo.network.scaling import Scaling
 from neuroevo.tasks.agent.model import Policy, ScoredAgent
@@ -142,10 +141,5 @@ def test_the_formula_computes_the_prediction():
         max_parameters=14, search={"without": "curves"}, work_budget=0.3, n_jobs=1, random_state=0
     )
     model.fit(X, X["a"] * X["b"])
-    known = {"a": X["a"], "b": X["b"], **FUNCTIONS}
-    known["soft"] = lambda z: z / np.sqrt(1 + (z / 4) ** 2)
-    exec(
-        "\n".join(line for line in formula(model.model_, "y") if "(z)" not in line).replace("[", "").replace("]", ""),
-        known,
-    )
-    assert np.allclose(known["y"], model.predict(X), atol=0.05) and model.score(X, X["a"] * X["b"]) > 0.9
+    assert np.allclose(worked_out(model.model_, X), model.predict(X), atol=0.05)
+    assert model.score(X, X["a"] * X["b"]) > 0.9

@@ -41,7 +41,7 @@ class Forecaster(Wrapper):
     def front(self) -> pd.DataFrame:
         """One row for each network, from small to large, with the lags that it reads."""
         names = self.core.encoder.names
-        read = ([names[feature] for feature in network.genome.inputs] for network in self.core.networks)
+        read = ([names[feature] for feature in network.genome.sources] for network in self.core.networks)
         return self.core.front.assign(lags=[" ".join(n[4:] for n in of if re.fullmatch(r"lag \d+", n)) for of in read])
 
     def _is_consistent(self) -> bool:
