@@ -60,7 +60,7 @@ def from_format_1(name: str, old: Fields, make: Make) -> Any:
 def _table_individual(old: Fields, make: Make) -> Any:
     parents = (old["parent"],) * (old["parent"] >= 0)
     scores = _some(old, "calibration", "outputs", "fold_losses", "training_loss")
-    validation = make("table.validation", restart=old["era"], variation=old["way"], inherited=bool(parents), **scores)
+    validation = make("table.validation", restart=old["era"], variation=old["way"], **scores)
     genomes = tuple(genome.trained_with(epochs=float(old["genes"]["epochs"])) for genome in old["genomes"])
     kept = _some(old, "operator", "loss", "standard_error", "shown")
     return make("individual", id=old["number"], parents=parents, genomes=genomes, validation=validation, **kept)

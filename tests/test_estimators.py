@@ -57,7 +57,8 @@ def test_the_front_trades_size_for_loss_and_selection_needs_no_refit(fitted, cus
     front, model = fitted.front_, copy.copy(fitted)
     assert len(front) >= 3
     assert (np.diff(front["size"]) > 0).all() and (np.diff(front.validation_loss) < 0).all()
-    near = front[front.validation_loss <= front.validation_loss.iloc[-1] + front.standard_error.iloc[-1]]
+    gaps, errors = np.transpose([network.excess for network in fitted.model_.networks])
+    near = front[gaps <= max(gaps[-1], 0) + errors]
     for select, size in [("best", front["size"].iloc[-1]), ("compact", near["size"].iloc[0]), (1, front["size"][1])]:
         assert model.set_params(select=select).n_parameters_ == size < fitted.n_parameters_
         assert not np.array_equal(model.predict(inputs(customers)), fitted.predict(inputs(customers)))

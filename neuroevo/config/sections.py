@@ -38,7 +38,7 @@ class Reading(Settings):
 
 DEFAULT_WORK = 10.0
 MAX_HIDDEN_LAYERS, MAX_POPULATION, MAX_WORKERS, MAX_WIDTH = 8, 10_000, 1024, 512
-Ablation = Literal["inheritance", "crossover", "curves", "pruning", "distillation", "cma"]
+Ablation = Literal["inheritance", "crossover", "curves", "derived_inputs", "pruning", "distillation", "cma"]
 _Depth = Annotated[int, Field(ge=0, le=MAX_HIDDEN_LAYERS)]
 _Width = Annotated[int, Field(ge=1, le=MAX_WIDTH)]
 _FILE = WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "null"}]})
@@ -108,7 +108,7 @@ class Search(Settings):
     )
     skip: Switch = Field(default=True, description="Whether connections may skip layers.")
     crossover_rate: Annotated[float, Field(ge=0, le=1), must_be("a number from 0 to 1")] = Field(
-        default=0.3, description="The probability that an offspring has two parents."
+        default=0.5, description="The probability that an offspring has two parents."
     )
     toolbox: Annotated[Any, must_be("a function that returns a toolbox, as in ops.py:build", _toolbox), _FILE] = Field(
         default=None, description="A function that returns your own DEAP toolbox, as in `ops.py:build`."

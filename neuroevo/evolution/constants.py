@@ -24,6 +24,19 @@ class Constants:
     has risen to that: at first there is little for them to learn from."""
     earnings: float = 0.5
     """The share that a variation earns, beyond its own, if its offspring carry the whole ensemble."""
+    slices: tuple[float, float] = (0.35, 1.0)
+    """An offspring that inherits weights trains for between these shares of the time that it would from scratch."""
+    perturbed: float = 0.75
+    """The share of those whose weights are perturbed first. Unperturbed, they add little to their parents."""
+    additive_odds: float = 0.5
+    """How often residuals are screened in the best network without hidden layers, and not in the ensemble."""
+    final_steps: tuple[float, float] = (1.0, 0.15)
+    final_rate: float = 0.7
+    """A final network's steps, after cross-validation and after one split, and its rate, as shares of the trial's."""
+    own_loss_share: float = 0.08
+    """How much a member's own loss counts in stacking, beside the ensemble's. It keeps out poor but lucky networks."""
+    as_good: float = 0.004
+    """The default model is the smallest whose validation loss is within this share of the whole ensemble's."""
     young_work: float = 32.0
     young_window: int = 4
     """Up to that much work, the jobs in flight add up to only this many times the largest."""
@@ -32,7 +45,7 @@ class Constants:
     restarts_kept: int = 4
     elites: int = 8
     """A search restarts on fresh folds, from its elites, once its ensemble has long made no clear gain."""
-    distillation_growth: float = 1.6
+    distillation_growth: float = 1.4
     distillation_share: float = 0.05
     """Soft targets are renewed when the work has grown by this factor, unless that costs more than this share of it."""
 

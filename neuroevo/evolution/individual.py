@@ -43,8 +43,6 @@ class Validation:
     restart: int
     """It decides the folds."""
     variation: str
-    inherited: bool
-    """Whether its weights began as its first parent's."""
     calibration: float
     """The factor on its outputs. It is fitted on validation rows, so the weights that offspring inherit lack it."""
     outputs: Floats
@@ -73,17 +71,28 @@ class Individual:
     """What the search minimises, in its own units. For an agent, that is its standard error less its mean score."""
     standard_error: float
     shown: int = 0
-    """The fold whose network stands for it."""
+    """The fold whose network stands for it, or that `final` began as."""
     validation: Validation | None = None
     scores: np.ndarray = field(default_factory=lambda: np.zeros(0))
     """An agent's. Under noise, they are of episodes that played no part in finding its weights."""
+    final: Genome | None = None
+    """On a table, the network that stands for it: that of one fold, after it has also learnt the other rows."""
 
     def __post_init__(self) -> None:
         self.fitness = LossAndComplexity()  # The search gives it its values, as it alone knows the complexity.
 
     @property
     def genome(self) -> Genome:
-        return self.genomes[self.shown]
+        return self.final or self.genomes[self.shown]
+
+    @property
+    def networks(self) -> tuple[Genome, ...]:
+        """Those whose outputs are averaged when it is part of a model."""
+        return (self.final,) if self.final else self.genomes
+
+    @property
+    def model_size(self) -> int:
+        return sum(genome.size for genome in self.networks)
 
     @property
     def size(self) -> int:

@@ -14,7 +14,14 @@ from neuroevo.network.activations import ACTIVATIONS
 from neuroevo.network.compiled import Floats, f32
 from neuroevo.network.cost import step_work
 from neuroevo.network.genome import ABSENT, Genome, Link, dense, live, random_weights
-from neuroevo.network.reshaping import bins_of, with_embedding, with_inputs, with_layer, with_width
+from neuroevo.network.reshaping import (
+    bins_of,
+    with_derived,
+    with_embedding,
+    with_inputs,
+    with_layer,
+    with_width,
+)
 from neuroevo.network.strength import input_outflows
 from neuroevo.network.surgery import drop_layer, heard_units, keep_inputs, keep_units
 
@@ -23,6 +30,9 @@ _GROWN, _PRUNED = (0.1, 0.5), (0.1, 0.4)
 _SETTING_RATE = 0.3
 """The probability that each training setting mutates."""
 _NEW_BINS = 8
+_NEW_DERIVED, MOST_DERIVED = (1, 4), 16
+_ALIKE = 4.0
+"""On a table, parents whose sizes differ by a larger factor have nothing to exchange but derived inputs."""
 _ENLARGEMENT, _WIDTH_EXPONENT = (1.5, 16), (0.2, 0.65)
 """How many times the work `enlarge` may ask for, and the power of that which goes to width."""
 
@@ -38,6 +48,11 @@ def crossover(genome: Genome, other: Genome, rng: Generator) -> Genome:
     It has the first parent's weights and mask wherever they still fit. Parents of one shape have their weights blended.
     """
     space, own = current().space, genome.training
+    if space.grid is not None:
+        lacking = [one for one in reversed(other.derived) if one not in genome.derived]
+        genome = with_derived(genome, space.grid, lacking[: max(MOST_DERIVED - len(genome.derived), 0)], rng)
+        if not 1 / _ALIKE < (genome.size + 1) / (other.size + 1) < _ALIKE:
+            return genome
     training = replace(own, **{name: getattr(other.training, name) for name in HERITABLE if rng.random() < 0.5})
     if _same_shape(genome, other):
         pairs = zip(genome.arrays, other.arrays, strict=True)
@@ -53,7 +68,7 @@ def crossover(genome: Genome, other: Genome, rng: Generator) -> Genome:
             genome = _with_activation(
                 with_width(genome, layer + 1, other.hidden[layer], rng), layer, other.activations[layer]
             )
-    if space.grid is not None and len(differing := np.setxor1d(genome.inputs, other.inputs)):
+    if space.grid is not None and len(differing := np.setxor1d(genome.plain_inputs, other.plain_inputs)):
         taken = differing[np.random.default_rng(rng.integers(1 << 63)).random(space.grid.features)[differing] < 0.5]
         added, dropped = np.setdiff1d(taken, genome.inputs), np.intersect1d(taken, genome.inputs)
         genome = with_inputs(genome, space.grid, added, bins_of(other, space.grid), rng)
@@ -95,11 +110,26 @@ def add_connections(genome: Genome, rng: Generator) -> Genome:
 def add_inputs(genome: Genome, rng: Generator) -> Genome:
     """Read some more of a table's features."""
     space = current().space
-    if space.grid is None or not space.has_curves or len(genome.inputs) == space.grid.features:
+    if space.grid is None or not space.has_curves or len(genome.plain_inputs) == space.grid.features:
         return genome
     unread = np.setdiff1d(np.arange(space.grid.features), genome.inputs)
     added = np.sort(rng.permutation(unread)[: 1 + rng.integers(1 + len(genome.inputs))])
     return with_inputs(genome, space.grid, added, _NEW_BINS, rng)
+
+
+def derive_inputs(genome: Genome, rng: Generator) -> Genome:
+    """Ask for new derived inputs, such as ratios. Each fold finds its own, in the residuals of its training rows."""
+    return _asking(genome, "derive", rng)
+
+
+def combine_inputs(genome: Genome, rng: Generator) -> Genome:
+    """Ask for new derived inputs: sums and products of the columns that each fold's network treats alike."""
+    return _asking(genome, "combine", rng)
+
+
+def _asking(genome: Genome, setting: str, rng: Generator) -> Genome:
+    count = min(int(rng.integers(*_NEW_DERIVED)), MOST_DERIVED - len(genome.derived))
+    return genome.trained_with(**{setting: count}) if count > 0 and len(current().space.operands) > 1 else genome
 
 
 def add_biases(genome: Genome, rng: Generator) -> Genome:
@@ -165,6 +195,9 @@ def change_activation(genome: Genome, rng: Generator) -> Genome:
 def perturb_weights(genome: Genome, rng: Generator) -> Genome:
     """Shrink the connections and add as much noise, which lets a settled network learn again (Ash and Adams, 2020)."""
     share = f32(rng.uniform(0.1, 0.5))
+    if genome.scaling is None and current().space.purpose == "table":  # Its offspring have to differ, for an ensemble.
+        kept, fresh = f32(0.8) - share, genome.reinitialised(rng).links
+        return genome.map_links(lambda link, w: kept * w + np.sqrt(1 - kept**2) * fresh[link])
     return genome.map_links(lambda _, w: (1 - share) * w + share * random_weights(w.shape, 4 * len(w), rng))
 
 
@@ -212,12 +245,9 @@ def enlarge(genome: Genome, rng: Generator) -> Genome:
 
 
 def _same_shape(genome: Genome, other: Genome) -> bool:
-    alike = (genome.widths, genome.channels) == (
-        other.widths,
-        other.channels,
-    ) and genome.links.keys() == other.links.keys()
+    shapes = [(one.widths, one.channels, sorted(one.links), one.derived) for one in (genome, other)]
     gains = [one.scaling.gain if one.scaling else () for one in (genome, other)]
-    return alike and np.array_equal(genome.cells, other.cells) and np.array_equal(gains[0], gains[1])
+    return shapes[0] == shapes[1] and np.array_equal(genome.cells, other.cells) and np.array_equal(gains[0], gains[1])
 
 
 def _with_activation(genome: Genome, index: int | np.integer, name: str) -> Genome:
@@ -242,4 +272,5 @@ def _strongest(strengths: Floats, rng: Generator) -> np.ndarray:
 
 GROWTH = (add_units, add_layer, add_connections, add_inputs, add_biases, add_recurrence)
 PRUNING = (remove_units, remove_layer, remove_connections, remove_inputs)
-MUTATIONS = (*GROWTH, *PRUNING, change_activation, perturb_weights, change_curves, change_training, enlarge)
+DERIVING = (derive_inputs, combine_inputs)
+MUTATIONS = (*GROWTH, *PRUNING, *DERIVING, change_activation, perturb_weights, change_curves, change_training, enlarge)

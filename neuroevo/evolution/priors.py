@@ -52,10 +52,10 @@ Design = dict[str, Any]
 ACCURATE: Prior = {
     "depth": Choice((0, *[1] * 5, *[2] * 6, *[3] * 4, 4)),
     "width": Scale(20, 220, most=MAX_WIDTH),
-    "activation": Choice(("smooth_relu", "smooth_relu", "relu", "relu", "tanh")),
+    "activation": Choice(("smooth_relu", "smooth_relu", "smooth_relu", "relu", "relu", "sin")),
     "skip": Choice((False, True)),
-    "bins": Scale(8, 200, off=0.06, most=256),
-    "channels": Choice((1, 2, 3, 4, 4, 8)),
+    "bins": Scale(8, 256, off=0.06, most=256),
+    "channels": Choice((1, 2, 4, 4, 8, 8)),
     "curve_start": Choice((0.0, 1.0, 1.0)),
     "epochs": Scale(15, 250, most=MAX_EPOCHS),
     "batch": Choice((64, 64, 128, 128, 256)),
@@ -65,13 +65,16 @@ ACCURATE: Prior = {
     "l1": Scale(3e-4, 0.02, off=0.5),
     "curve_l1": Scale(1e-3, 0.1, off=0.45),
     "dropout": Scale(0.03, 0.35, off=0.45, most=0.7),
-    "input_dropout": Scale(0.02, 0.15, off=0.55, most=0.7),
+    "input_dropout": Scale(0.02, 0.15, off=0.65, most=0.7),
     "noise": Scale(0.02, 0.25, off=0.35),
 }
 """Networks that are drawn for their accuracy. The L1 penalties are in units of 1 / sqrt(rows), the noise of a mean."""
 
 UNDISTURBED: Design = dict.fromkeys(("dropout", "input_dropout", "noise"), 0.0)
 """A small network has no weights to spare for these."""
+
+UNRESTRAINED: Design = UNDISTURBED | dict.fromkeys(("decay", "l1", "curve_l1"), 0.0)
+"""Nor has a student any noise to be held back from."""
 
 SMALL: Prior = {
     **ACCURATE,
@@ -101,18 +104,44 @@ INITIAL_POPULATION: tuple[Design, ...] = tuple(
     _PLAIN | UNDISTURBED | genes
     for genes in (
         # Nearly additive, with fine curves: for noisy targets.
-        {"depth": 1, "width": 32.0, "skip": True, "bins": 128.0, "channels": 2, "epochs": 25.0, "input_dropout": 0.07},
+        {"depth": 1, "width": 32.0, "skip": True, "bins": 256.0, "epochs": 30.0, "batch": 128, "curve_rate": 7.0}
+        | {"l1": 0.003, "curve_l1": 0.01, "dropout": 0.05, "input_dropout": 0.02},
         # Sparse curves into a dense network: for thresholds.
         {"bins": 32.0, "curve_l1": 0.01, "dropout": 0.1, "noise": 0.05},
-        # Deep, wide and smooth: for intricate boundaries.
-        {"depth": 3, "width": 128.0, "bins": 16.0, "curve_rate": 1.5, "batch": 128, "dropout": 0.05, "noise": 0.2},
+        # Deep, wide and periodic: for intricate boundaries.
+        {
+            "depth": 3,
+            "width": 96.0,
+            "activation": "sin",
+            "bins": 16.0,
+            "curve_rate": 2.0,
+            "batch": 256,
+            "dropout": 0.05,
+        },
         # Narrow and sparse throughout: for a few interacting inputs among many.
         {"depth": 3, "width": 32.0, "bins": 24.0, "curve_rate": 2.0, "decay": 0.4, "l1": 0.002, "curve_l1": 0.05},
         # Free: for precise measurements.
-        {"skip": True, "bins": 48.0, "rate": 0.008},
+        {
+            "skip": True,
+            "bins": 48.0,
+            "rate": 0.012,
+            "channels": 8,
+            "width": 48.0,
+            "activation": "smooth_relu",
+            "curve_rate": 3.0,
+            "batch": 128,
+        },
     )
 )
 """Five unlike networks that found the first restart, so that no search depends on lucky first draws."""
+
+ADDITIVE: Design = _PLAIN | UNDISTURBED | {"depth": 0, "bins": 16.0, "curve_start": 0.0, "epochs": 20.0}
+ADDITIVE |= {"rate": 0.03, "curve_rate": 1.0, "curve_l1": 0.01}
+"""A curve of each input and no more. What it gets wrong shows which inputs are worth deriving."""
+
+WIDE: Design = ADDITIVE | {"depth": 1, "width": 16.0, "bins": 0.0, "channels": 1, "epochs": 10.0, "batch": 128}
+WIDE |= {"rate": 0.005, "decay": 3.0, "input_dropout": 0.5}
+"""For hundreds of inputs that each tell a little, such as the counts of words."""
 
 NARROW: Prior = {
     **SMALL,

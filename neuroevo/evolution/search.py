@@ -35,6 +35,8 @@ class Plan:
     """Makes one that has no parents."""
     odds: Callable[[Individual], float] = lambda individual: 1.0
     """How well each would serve as a parent. The default selection goes by these."""
+    mate_odds: Callable[[Individual], float] | None = None
+    """The same for the second parent, if that differs. Only with these does a drawn network get a mate."""
     mutations: Callable[[Individual], Sequence[Sequence[str]]] = lambda parent: ()
     """For a parent, groups of mutations by name. One of each group is applied."""
     mates: bool = True
@@ -68,13 +70,18 @@ class Search:
         """Select parents, mate them and mutate the child."""
         toolbox, rng = self.toolbox, context.rng
         if plan.draw:
-            return Offspring(plan.name, (toolbox.space.conformed(plan.draw(), rng),))
-        parent, mate = toolbox.select(self.state.population, replace(context, odds=plan.odds))
-        genomes, parents, applied = parent.genomes if plan.inherits else (parent.genome,), [parent.id], []
-        if plan.mates and mate is not parent and rng.random() < toolbox.crossover_rate:
-            mates = mate.genomes if plan.inherits else (mate.genome,)
-            if crossed := toolbox.vary("mate", context, genomes, mates):
-                genomes, parents, applied = crossed, [parent.id, mate.id], ["mate"]
+            drawn = Offspring(plan.name, (toolbox.space.conformed(plan.draw(), rng),))
+            if not plan.mate_odds:
+                return drawn
+        parent, mate = toolbox.select(self.state.population, replace(context, odds=plan.odds, mate_odds=plan.mate_odds))
+        # Each fold's network breeds with the same fold's, even for a fresh start: its rows chose its inputs and mask.
+        genomes = drawn.genomes * len(mate.genomes) if plan.draw else parent.genomes
+        parents, applied = [parent.id] * (not plan.draw), []
+        mates = plan.mates and (plan.draw or mate is not parent) and rng.random() < toolbox.crossover_rate
+        if mates and (crossed := toolbox.vary("mate", context, genomes, mate.genomes)):
+            genomes, parents, applied = crossed, [*parents, mate.id], ["mate"]
+        if plan.draw:
+            return Offspring(plan.name, genomes, tuple(parents))
         for choices in plan.mutations(parent):
             if (name := toolbox.choose(choices, rng)) and (mutated := toolbox.vary(name, context, genomes)):
                 genomes, applied = mutated, [*applied, name]

@@ -25,7 +25,12 @@ def select_parents(individuals: Sequence[Individual], k: int) -> list[Individual
     context = current()
     pool = distinct([*individuals, *context.elites])
     odds = np.array([context.odds(individual) for individual in pool]) + _LEAST_ODDS
-    return [pool[index] for index in context.rng.choice(len(pool), k, k > len(pool), odds / odds.sum())]
+    chosen = context.rng.choice(len(pool), k, k > len(pool), odds / odds.sum())
+    if context.mate_odds and len(pool) > 1:
+        odds = np.array([context.mate_odds(individual) for individual in pool]) + _LEAST_ODDS
+        odds[chosen[0]] = 0
+        chosen[1:] = context.rng.choice(len(pool), k - 1, p=odds / odds.sum())
+    return [pool[index] for index in chosen]
 
 
 def survive_nsga2(individuals: Sequence[Individual], k: int) -> list[Individual]:

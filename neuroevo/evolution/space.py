@@ -18,6 +18,7 @@ from neuroevo.evolution.individual import Individual
 from neuroevo.evolution.priors import ACCURATE, Design, Prior
 from neuroevo.network.activations import ACTIVATIONS
 from neuroevo.network.compiled import Floats, f32
+from neuroevo.network.derived import Column
 from neuroevo.network.genome import Genome, Training, new_genome
 from neuroevo.network.grid import Grid
 from neuroevo.network.invariants import check_agent, check_genome
@@ -50,6 +51,8 @@ class Space:
     rows: int = _USUAL_ROWS
     """How many rows a network trains on."""
     purpose: Purpose = "table"
+    operands: tuple[Column, ...] = ()
+    """The features that inputs may be derived from."""
 
     def __post_init__(self) -> None:
         if unknown := [name for name in self.settings.activations if name not in ACTIVATIONS]:
@@ -62,6 +65,15 @@ class Space:
     @property
     def has_curves(self) -> bool:
         return self.purpose != "agent" and "curves" not in self.settings.without
+
+    @property
+    def is_wide(self) -> bool:
+        return self.grid is not None and self.grid.features > _WIDE
+
+    @property
+    def has_finals(self) -> bool:
+        """Whether an individual that does well gets a network that has also learnt its validation rows."""
+        return self.purpose == "table" and self.settings.backprop is True
 
     def build(self, design: Design, rng: Generator) -> Genome:
         """Return an untrained network. It reads all features, unless the design names some `inputs`."""
@@ -79,7 +91,7 @@ class Space:
             bins=bins,
             channels=channels,
             skip=design["skip"],
-            training=self.training(design, Training(curve_start=design["curve_start"])),
+            training=self.training(design, Training(curve_start=design["curve_start"], derive=design.get("derive", 0))),
         )
 
     def design_of(self, genome: Genome) -> Design:
@@ -167,6 +179,7 @@ class Context:
     trial_budget: float = math.inf
     """The most work that one fold's training may take."""
     odds: Callable[[Individual], float] = lambda individual: 1.0
+    mate_odds: Callable[[Individual], float] | None = None
     prior: Prior = field(default_factory=lambda: ACCURATE)
 
     @contextmanager

@@ -64,7 +64,10 @@ def _first(individuals: Sequence[Individual], k: int) -> list[Individual]:
 
 # For each method: who survives, and the kinds of offspring that it breeds for a table (`rows/variations.py`).
 METHODS = {
-    "ga": (selection.survive_nsga2, ("draw", "recombine", "enlarge", "inherit", "distil", "resize")),
+    "ga": (
+        selection.survive_nsga2,
+        ("combine", "enlarge", "recombine", "inherit", "derive", "draw", "condense", "distil", "resize"),
+    ),
     "random": (selection.survive_nsga2, ("draw_freely", "draw_small")),
     "anneal": (selection.survive_annealing, ("step",)),
     "grow_prune": (selection.survive_greedily, ("grow_or_prune",)),

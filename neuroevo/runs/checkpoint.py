@@ -19,12 +19,11 @@ from neuroevo.evolution.rows.jobs import Distillation, Race, Trial
 from neuroevo.evolution.rows.state import Restart, RowState
 from neuroevo.evolution.state import State, Tally
 from neuroevo.files import replacing
-from neuroevo.network.genome import Genome, Training
-from neuroevo.network.scaling import Scaling
+from neuroevo.tasks.model_file import GENOME_TYPES
 
 log = logging.getLogger(__name__)
 
-REVISION = 2
+REVISION = 3
 _LATEST, _PREVIOUS = "latest.npz", "previous.npz"
 
 
@@ -48,9 +47,7 @@ STORED_TYPES: Types = {
     "individual": Individual,
     "offspring": Offspring,
     "tally": Tally,
-    "genome": Genome,
-    "training": Training,
-    "scaling": Scaling,
+    **GENOME_TYPES,
     "normal": Normal,
     "table.state": RowState,
     "table.restart": Restart,

@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from searches import advance, problem_of
 
 from neuroevo.config import sections as config
-from neuroevo.data.target import Target
 from neuroevo.errors import RunError
 from neuroevo.evolution.constants import Constants
 from neuroevo.evolution.rows.ensemble import MAX_MEMBERS
@@ -18,24 +18,13 @@ from neuroevo.network.loss import LOG_LOSS, Truth
 from neuroevo.network.training import never
 from neuroevo.parallel.workers import start_workers
 from neuroevo.runs.loop import Clock, Loop
-from neuroevo.tasks.table.problem import Labelled, TableProblem
 
 
 def make_task(**settings):
     rng = np.random.default_rng(0)
     inputs = pd.DataFrame(rng.normal(size=(200, 3)), columns=list("abc"))
     labels = pd.Series(inputs.a * inputs.b + rng.normal(0, 0.1, 200))
-    return TableProblem(Labelled(inputs, labels), Target.fit(labels), config.Search(population=8, **settings), seed=0)
-
-
-def advance(search, until):
-    """Search until `until(state)`, and return the jobs with their results."""
-    done = []
-    while not until(search.state):
-        search.ask()
-        done.append((search.state.pending[0], search.tuner.evaluator(search.state.pending[0], never)))
-        search.tell(done[-1][1])
-    return done
+    return problem_of(inputs, labels, **settings)
 
 
 @pytest.fixture(scope="module")
@@ -142,7 +131,8 @@ def test_a_settled_search_moves_to_fresh_folds_and_keeps_what_it_had(monkeypatch
     task.evaluator.targets.values[:] = np.random.default_rng(1).normal(size=(200, 1))  # nothing to gain
     search = task.search(None, config.Budget())
     advance(search, lambda state: state.tuning.restart.number == 1)
-    assert len(outcome(search).members) == len(search.state.tuning.retired[0].members) * task.evaluator.folds
+    had = [*search.state.tuning.retired[0].members, *search.state.front]
+    assert set() < set(outcome(search).members) <= {genome for one in had for genome in one.networks}
     assert not np.array_equal(task.evaluator.split(0).folds[0][1], task.evaluator.split(1).folds[0][1])
     done = advance(search, lambda state: state.tuning.restart.number == 5)
     assert any(isinstance(job, Trial) and job.offspring.operator == "preset" for job, _ in done)
@@ -206,4 +196,6 @@ def test_stacking_finds_the_mix_that_made_the_labels(outputs):
     odds = 0.8 * members[0] + 0.4 * members[1]
     drawn = (np.pad(odds, ((0, 0), (outputs == 1, 0))) + rng.gumbel(size=(20_000, max(outputs, 2)))).argmax(axis=1)
     truth = Truth(np.eye(max(outputs, 2), dtype=np.float32)[drawn, -outputs:], np.ones(20_000, np.float32), LOG_LOSS)
-    np.testing.assert_allclose(stack(members, truth, np.array([0.5, 0, 0.5])), [0.8, 0.4, 0], atol=0.04)
+    start = np.array([0.5, 0, 0.5])
+    np.testing.assert_allclose(weights := stack(members, truth, start, np.ones(3)), [0.8, 0.4, 0], atol=0.04)
+    assert stack(members, truth, start, np.array([1, 1.5, 1]))[1] < weights[1]  # A member's own loss counts too.

@@ -14,7 +14,7 @@ from neuroevo.evolution.stacking import mix, stack
 from neuroevo.network.compiled import Floats
 from neuroevo.network.loss import Truth
 
-MAX_MEMBERS = 12
+MAX_MEMBERS = 16
 _LEAST_WEIGHT = 0.03
 """As a share of the largest."""
 
@@ -40,21 +40,18 @@ class Ensemble:
     def weight_of(self) -> dict[int, float]:
         return {member.id: weight for member, weight in zip(self.members, self.weights, strict=True)}
 
+    @property
+    def size(self) -> int:
+        return sum(member.model_size for member in self.members)
+
     def joined_by(self, newcomers: Sequence[Individual], truth: Truth) -> Ensemble:
         """Return the best ensemble of the members and the newcomers."""
         pool, before = distinct([*self.members, *newcomers]), self.weight_of
-        losses = {one.id: one.loss for one in pool}
-        # A child that bettered the weights it inherited replaces its parent, or one family would fill the ensemble.
-        parent_of = {one.id: one.parents[0] if validation_of(one).inherited else -1 for one in pool}
-        replaced = {parent for child, parent in parent_of.items() if losses[child] < losses.get(parent, -math.inf)}
-        pool = [one for one in pool if one.id not in replaced]
-        start = np.array(
-            [before.get(one.id, 0) + before.get(parent_of[one.id], 0) * (parent_of[one.id] in replaced) for one in pool]
-        )
+        losses, start = np.array([one.loss for one in pool]), np.array([before.get(one.id, 0.0) for one in pool])
         if not 0.5 < start.sum() < 2:
-            start = np.eye(len(pool))[np.argmin([one.loss for one in pool])]
+            start = np.eye(len(pool))[np.argmin(losses)]
         outputs = np.stack([validation_of(one).outputs for one in pool])
-        weights = stack(outputs, truth, start)
+        weights = stack(outputs, truth, start, losses)
         order = np.argsort(-weights, kind="stable")[:MAX_MEMBERS]
         order = order[weights[order] >= _LEAST_WEIGHT * weights.max()]
         weights = weights[order] * weights.sum() / max(weights[order].sum(), 1e-30)

@@ -42,6 +42,8 @@ class Trial:
     fitter: str
     race: Race | None = None
     soft_targets: SoftTargets | None = None
+    blind: bool = False
+    """Whether the derived inputs that it asks for are drawn at random, and not screened."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from neuroevo.evolution.individual import Individual, Offspring
-from neuroevo.evolution.rows.ensemble import validation_of
+from neuroevo.evolution.rows.ensemble import Ensemble, validation_of
 from neuroevo.evolution.rows.jobs import Result, Trial
+from neuroevo.evolution.rows.thinning import smallest_as_good
 from neuroevo.evolution.search import Search
 from neuroevo.evolution.state import State
 from neuroevo.network.genome import Genome, Training
@@ -29,8 +30,10 @@ class Outcome:
     weights: np.ndarray
     loss: float
     """The ensemble's validation loss."""
-    validated: tuple[int, Any]
-    """The last restart that has an ensemble, and that ensemble's outputs for its validation rows."""
+    validated: list[tuple[int, Any]]
+    """Each restart that has an ensemble, oldest first, and that ensemble's outputs for its validation rows."""
+    shares: list[float]
+    """How much each of those counts."""
 
 
 def outcome(search: Search, polish: Callable[[Trial], Result | None] | None = None) -> Outcome:
@@ -51,12 +54,24 @@ def outcome(search: Search, polish: Callable[[Trial], Result | None] | None = No
         # A young restart counts for less, until it has had about as much work as the earlier ones.
         ensembles.append(own.restart.ensemble)
         shares.append(min(1, 4 * (state.work - own.restart.began) / state.work) ** 2)
-    members = [genome for ensemble in ensembles for member in ensemble.members for genome in member.genomes]
-    weights = np.concatenate([share * ensemble.factors for share, ensemble in zip(shares, ensembles, strict=True)])
-    folds = tuner.evaluator.folds
+    ensembles = [_smallest_as_good(ensemble, tuner) for ensemble in ensembles]
+    members: list[Genome] = []
+    weights: list[float] = []
+    for share, ensemble in zip(shares, ensembles, strict=True):
+        for member, factor in zip(ensemble.members, ensemble.factors, strict=True):
+            members += member.networks
+            weights += [share * factor / len(member.networks)] * len(member.networks)
     loss = float(np.average([ensemble.loss for ensemble in ensembles], weights=shares))
-    validated = validation_of(ensembles[-1].members[0]).restart, ensembles[-1].outputs
-    return Outcome(state, members, np.repeat(weights, folds) / (folds * sum(shares)), loss, validated)
+    validated = [(validation_of(ensemble.members[0]).restart, ensemble.outputs) for ensemble in ensembles]
+    return Outcome(state, members, np.divide(weights, sum(shares)), loss, validated, shares)
+
+
+def _smallest_as_good(ensemble: Ensemble, tuner: Any) -> Ensemble:
+    restart = validation_of(ensemble.members[0]).restart
+    if tuner.space.purpose != "table":  # A forecast is judged over its horizon, and a truth table has no noise.
+        return ensemble
+    rivals = [one for one in tuner.state.front if validation_of(one).restart == restart]
+    return smallest_as_good(ensemble, rivals, tuner.evaluator.truth(restart))
 
 
 def _polishing(individual: Individual) -> Trial:

@@ -63,13 +63,25 @@ class RowTuner(Tuner):
             raise InputError(f"The toolbox's `variations` has {unknown[0]!r}. {did_you_mean(unknown[0], VARIATIONS)}")
         self.variations = {name: VARIATIONS[name] for name in names}
         self.is_genetic, self.is_greedy = "inherit" in names, "grow_or_prune" in names
+        self.is_blind = "draw_freely" in names
+        if len(self.space.operands) < 2:
+            self.variations = {
+                name: kind for name, kind in self.variations.items() if name not in ("derive", "combine")
+            }
+        if not self.variations:
+            raise InputError("The toolbox's `variations` only derive inputs, and this search has none. Add another.")
         self.variations |= FOR_PURPOSE.get(self.space.purpose, {}) if self.is_genetic and trains else {}
         if search.toolbox.custom:
             self.variations = {"custom": Variation(variations.custom, CONSTANTS.custom_share)} | self.variations
         if self.state.tuning is None:
-            designs = [priors.INITIAL_POPULATION[1] | {"depth": 0}] if self.is_greedy else priors.INITIAL_POPULATION
-            initial = [self.space.build(design, self._rng(0, 4)) for design in reversed(designs)] * trains
+            initial = [self.space.build(design, self._rng(0, 4)) for design in reversed(self._presets())] * trains
             self.state.tuning = RowState(Restart(initial=initial), given=list(reversed(self.given)))
+
+    def _presets(self) -> list[priors.Design]:
+        if self.is_greedy:
+            return [priors.INITIAL_POPULATION[1] | {"depth": 0}]
+        additive = [priors.ADDITIVE] * ("derive" in self.variations)
+        return [*[priors.WIDE] * self.space.is_wide, *additive, *priors.INITIAL_POPULATION]
 
     @property
     def own(self) -> RowState:
@@ -158,7 +170,7 @@ class RowTuner(Tuner):
         race = self._race(offspring) if restart.front and name != "initial" else None
         work, soft_targets = folds * (steps * price + SETUP_WORK), restart.soft_targets if offspring.distilled else None
         offspring = offspring.trained_with(steps=steps)
-        return Trial(state.asked, restart.number, name, work, offspring, fitter, race, soft_targets)
+        return Trial(state.asked, restart.number, name, work, offspring, fitter, race, soft_targets, self.is_blind)
 
     def _trial_budget(self, variation: Variation) -> float:
         is_side_line = variation.small and not self.settings.max_parameters
@@ -223,7 +235,9 @@ class RowTuner(Tuner):
         age = state.work - restart.began
         if not (distils and state.population and age >= CONSTANTS.distillation_growth * restart.distilled_at + 0.3):
             return None
-        teachers = tuple(member.genomes for member in restart.ensemble.members)
+        teachers = tuple(
+            (*member.genomes, *[member.genome] * self.space.has_finals) for member in restart.ensemble.members
+        )
         work = sum(predict_work(g, self.evaluator.practice_rows) + SETUP_WORK / 4 for folds in teachers for g in folds)
         if work > CONSTANTS.distillation_share * age:
             return None
@@ -257,7 +271,9 @@ class RowTuner(Tuner):
 def begin_restart(state: State, elites: int) -> None:
     """Move to fresh folds, on which the ensemble's leading topologies are trained from scratch."""
     own: RowState = state.tuning
-    initial = [member.genome for member in reversed(own.ensemble.members[:elites])]
+    leaders = (member.genome for member in reversed(own.ensemble.members[:elites]))
+    # Their derived inputs were screened on rows that are about to validate.
+    initial = [keep_inputs(genome, np.isin(genome.inputs, genome.plain_inputs)) for genome in leaders]
     state.population, own.restart = [], Restart(own.restart.number + 1, state.work, initial)
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from neuroevo.tasks.findings import Findings, number, weights
 from neuroevo.tasks.intervals import Interval
 from neuroevo.tasks.table.baselines import MOST_CLASSES_FOR_TREES, baseline_estimates
+from neuroevo.tasks.table.derived_inputs import MOST_SHOWN, derived_inputs
 from neuroevo.tasks.table.diagnostics import diagnostics
 from neuroevo.tasks.table.influence import sensitivity
 from neuroevo.tasks.table.model import Model
@@ -45,6 +46,7 @@ def assess_table(
     model: Model, problem: PlainTableProblem, test: Labelled | None, cores: int, classics: Sequence[str] = ()
 ) -> Findings:
     findings = assess_networks(model, test, problem.sample)
+    findings.facts["derived_inputs"] = derived_inputs(model)[:MOST_SHOWN]
     scores = findings.facts["scores"]
     chosen = next(iter(scores))
     if test is None:
@@ -86,9 +88,15 @@ def _handicaps(rivals: Scores, rows: int, classes: int) -> Iterator[str]:
 
 
 def smallest(model: Model, scores: Scores, measure: str) -> str:
-    """Say what the compact network is."""
-    compact, inputs = scores["compact"], len(model.select("compact").columns)
-    return (
-        f"The smallest network that is nearly as good as the best one has {weights(compact['size'])}, reads {inputs} "
-        f"of {len(model.encoder.columns)} inputs and scores {number((compact | compact.get('test', {}))[measure])}."
+    """Say what the compact network is, and how much worse it is than the default model."""
+    chosen, compact, own = next(iter(scores)), model.select("compact"), scores["compact"]
+    sentence = (
+        f"The compact network has {weights(own['size'])}, reads {len(compact.columns)} of "
+        f"{len(model.encoder.columns)} inputs and scores {number((own | own.get('test', {}))[measure])}."
     )
+    if (excess := model.networks[own["row"]].excess) is None or own["row"] == scores[chosen]["row"]:
+        return sentence
+    gaps = [f"{excess[0]:+.1%} (standard error {excess[1]:.1%}) on the validation rows"]
+    if default := scores[chosen].get("test", {}).get("loss"):
+        gaps.insert(0, f"{own['test']['loss'] / default - 1:+.1%} on the unseen rows")
+    return f"{sentence} Against {_CALLED[chosen]}, its loss is {' and '.join(gaps)}."

@@ -12,7 +12,7 @@ _FEWEST, _MOST, _MOST_NUMBERS = 12_000, 50_000, 2_000_000
 
 def practice_count(rows: int, features: int, outputs: int) -> int:
     """Return how many practice rows a fold gets: its own, and blends until they are too many to learn by heart."""
-    return min(max(rows, min(_FEWEST, 12 * rows)), _MOST, max(1000, _MOST_NUMBERS // max(outputs, features // 4)))
+    return min(max(3 * rows, min(_FEWEST, 12 * rows)), _MOST, max(1000, _MOST_NUMBERS // max(outputs, features // 4)))
 
 
 def practice_rows(
@@ -21,7 +21,7 @@ def practice_rows(
     """Return `count` rows, and the real row that each is nearest to: those in `rows`, then blends of two."""
     own = np.resize(rng.permutation(rows), count)
     first, second = fetch(own), fetch(rng.choice(rows, count))
-    share = rng.random((count, 1), f32) * f32(0.5) * (np.arange(count) >= len(rows))[:, None]
+    share = rng.random((2, count, 1), f32).prod(axis=0) * f32(0.7) * (np.arange(count) >= len(rows))[:, None]
     swapped = np.where(rng.random(first.shape, f32) < share, second, first)
     blended = first + share * (second - first)
     return np.where(levels | np.isnan(blended), swapped, blended), own

@@ -3,26 +3,35 @@
 from __future__ import annotations
 
 import logging
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from zlib import crc32
 
 import numpy as np
+from numpy.random import Generator
 
 from neuroevo.config.sections import Search
+from neuroevo.evolution.constants import CONSTANTS
 from neuroevo.evolution.individual import Individual, Validation
+from neuroevo.evolution.priors import UNRESTRAINED
+from neuroevo.evolution.rows.ensemble import validation_of
 from neuroevo.evolution.rows.fitters import FITTERS
 from neuroevo.evolution.rows.jobs import EXACT, Distillation, Job, Result, Trial
 from neuroevo.evolution.rows.racing import keeps_up
+from neuroevo.evolution.rows.screening import screen
+from neuroevo.evolution.rows.symmetry import symmetries
+from neuroevo.evolution.rows.terms import draw
 from neuroevo.evolution.space import Space
-from neuroevo.network.compiled import Floats, f32
-from neuroevo.network.cost import SETUP_WORK, predict_work
+from neuroevo.network.compiled import Floats, Ints, f32
+from neuroevo.network.cost import SETUP_WORK, deriving_work, predict_work, step_work
+from neuroevo.network.derived import Column
 from neuroevo.network.genome import Genome
 from neuroevo.network.grid import Grid
 from neuroevo.network.loss import Targets, Truth
-from neuroevo.network.reshaping import with_width
-from neuroevo.network.surgery import tidy
+from neuroevo.network.reshaping import with_derived, with_width
+from neuroevo.network.surgery import frozen, tidy
 from neuroevo.network.training import Examples, Stop, predict
 from neuroevo.tasks.table.distillation import practice_count, practice_rows
 from neuroevo.tasks.table.folds import Fold, Folding
@@ -33,6 +42,10 @@ _HEATS = (1, 2, 3, 5)
 """The numbers of folds after which a network may be dropped."""
 _LARGEST_OUTPUT = 1e15
 _TRAINING_SAMPLE = 1000
+_SCREENED_ROWS = 2500, 8000
+"""For each of several folds, and for a single one."""
+_FINDING_WORK = 4 * SETUP_WORK
+"""What it takes to look for derived inputs on however few rows, and to have bred for that."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +56,10 @@ class _Split:
     ends: list[int]
     truth: Truth
     practice: dict[int, Examples]
+
+    def training_rows(self, fold: int) -> Ints:
+        """The fold after the last is that of the final networks, which learn from every row."""
+        return self.folds[fold][0] if fold < len(self.folds) else np.concatenate(self.folds[0])
 
 
 class RowEvaluator:
@@ -56,6 +73,7 @@ class RowEvaluator:
         split: Folding,
         settings: Search,
         seed: int,
+        operands: Sequence[Column] = (),
     ) -> None:
         self.grid, self.targets, self._fold, self.seed = grid, targets, split, seed
         self.rows = self.grid.locate(matrix)
@@ -66,7 +84,8 @@ class RowEvaluator:
         outputs = Truth(targets.values, weights.astype(f32), targets.kind).constant()
         constant_loss = first.truth.loss(np.tile(outputs, (first.ends[-1], 1)))
         settings = settings.model_copy(update={"toolbox": None, "initial": None})  # Workers have no use for them.
-        self.space = Space(settings, self.grid, outputs, constant_loss, rows, split.purpose)
+        derives = split.purpose == "table" and settings.backprop is True and "derived_inputs" not in settings.without
+        self.space = Space(settings, self.grid, outputs, constant_loss, rows, split.purpose, tuple(operands) * derives)
         self.folds = len(first.folds)
         self.resplits = self.folds > 1 and settings.backprop is True and not split.rolling
         self.practice_rows = practice_count(rows, grid.features, len(outputs))
@@ -76,7 +95,7 @@ class RowEvaluator:
 
     def fingerprint(self) -> str:
         """Return a digest of the rows, their targets and their folds."""
-        arrays = (*self.rows, *self.targets[:3], *(held_out for _, held_out in self.split(0).folds))
+        arrays = (*self.rows[:2], *self.targets[:3], *(held_out for _, held_out in self.split(0).folds))
         return "".join(f"{crc32(np.ascontiguousarray(array).data):08x}" for array in arrays)
 
     def __call__(self, job: Job, stop: Stop) -> Result | None:
@@ -86,14 +105,20 @@ class RowEvaluator:
 
     def _trial(self, job: Trial, stop: Stop) -> Result | None:
         split, offspring, work = self.split(job.restart), job.offspring, 0.0
-        fit, price = FITTERS[job.fitter]
+        price = FITTERS[job.fitter].price
         genomes, outputs = [], split.truth.values[:0]
         for fold, (_, held_out) in enumerate(split.folds):
             rng = np.random.default_rng([self.seed, job.number, fold])
             start = offspring.genomes[fold % len(offspring.genomes)]
+            if start.training.derive or start.training.combine:
+                known, (start, cost) = start.derived, self._with_derived(job, start, fold)
+                work += cost
+                if start.derived == known and not (fold or job.blind):
+                    return Result(work)
             start = start if offspring.inherits else start.reinitialised(rng, self.space.outputs)
             work += start.training.steps * price(start) + predict_work(start, len(held_out)) + SETUP_WORK
-            trained = fit(start, self._examples(job, fold), rng, stop)
+            work += deriving_work(start, len(self.rows.values))
+            trained = self._fitted(job, start, fold, rng, stop)
             if stop():
                 return None
             if trained is not None:
@@ -106,7 +131,44 @@ class RowEvaluator:
                 truth = split.truth[: len(outputs)]
                 if not keeps_up(job.race, genomes, f32(truth.calibration(outputs)) * outputs, truth):
                     return Result(work)
-        return Result(work, self._individual(job, genomes, outputs))
+        individual = self._individual(job, genomes, outputs)
+        is_wanted = not job.race or keeps_up(job.race, genomes, validation_of(individual).outputs, split.truth)
+        if is_wanted and self.space.has_finals:
+            individual.final, cost = self._final(job, individual.genome, stop)
+            work += cost
+        return None if stop() else Result(work, individual)
+
+    def _fitted(self, job: Trial, genome: Genome, fold: int, rng: Generator, stop: Stop) -> Genome | None:
+        """A student has no noise to be held back from, but keeps its settings for offspring that learn the labels."""
+        start = genome.trained_with(**UNRESTRAINED) if job.soft_targets else genome
+        trained = FITTERS[job.fitter].fit(start, self._examples(job, fold), rng, stop)
+        return trained and replace(trained, training=genome.training)
+
+    def _with_derived(self, job: Trial, genome: Genome, fold: int) -> tuple[Genome, float]:
+        """Return the genome with the derived inputs that it asks for, and the work of finding them.
+
+        They are screened on the fold's training rows alone. All folds draw the same random numbers, so that they
+        differ only where their rows do.
+        """
+        shuffled = np.random.default_rng([self.seed, job.number, fold, 7]).permutation(
+            self.split(job.restart).folds[fold][0]
+        )
+        examples = Examples(self.grid, self.rows, self.targets, np.sort(shuffled[: _SCREENED_ROWS[self.folds == 1]]))
+        rng = np.random.default_rng([self.seed, job.number, 0, 6])
+        find = draw if job.blind else screen if genome.training.derive else symmetries
+        found, work = find(genome, self.space.operands, examples, rng)
+        return with_derived(genome, self.grid, found, rng).trained_with(derive=0, combine=0), work + _FINDING_WORK
+
+    def _final(self, job: Trial, genome: Genome, stop: Stop) -> tuple[Genome | None, float]:
+        """Return one fold's network after more training on all the rows, and the work. It gets no larger."""
+        training, rng = genome.training, np.random.default_rng([self.seed, job.number, self.folds])
+        share = CONSTANTS.final_steps[self.folds == 1]
+        start = frozen(genome).trained_with(
+            steps=1 + int(share * training.steps), rate=CONSTANTS.final_rate * training.rate, size=0
+        )
+        final = self._fitted(job, start, self.folds, rng, stop)
+        work = start.training.steps * step_work(start) + deriving_work(start, len(self.rows.values)) + SETUP_WORK
+        return final and replace(self._tidy(final), training=training), work
 
     def _tidy(self, genome: Genome) -> Genome:
         """A layer that tidying leaves narrower than the settings allow gets units that do nothing."""
@@ -138,9 +200,7 @@ class RowEvaluator:
             loss=EXACT * units / (1 + units) if certainty else split.truth.loss(outputs),
             standard_error=EXACT if certainty else split.truth.standard_error(outputs),
             shown=shown,
-            validation=Validation(
-                job.restart, job.variation, offspring.inherits, calibration, outputs, losses, training_loss
-            ),
+            validation=Validation(job.restart, job.variation, calibration, outputs, losses, training_loss),
         )
         log.debug("Trial %d (%s): size %d, loss %.5g", job.number, offspring.operator, individual.size, individual.loss)
         return individual
@@ -148,7 +208,7 @@ class RowEvaluator:
     def _distillation(self, job: Distillation, stop: Stop) -> Result | None:
         """A fold's soft targets come from that fold's networks alone, which never trained on its validation rows."""
         soft_targets = []
-        for fold in range(self.folds):
+        for fold in range(len(job.teachers[0])):
             rows = self._practice(job.restart, fold).rows
             outputs = np.zeros((self.practice_rows, len(self.space.outputs)), f32)
             for genomes, weight in zip(job.teachers, job.weights, strict=True):
@@ -160,7 +220,7 @@ class RowEvaluator:
 
     def _examples(self, job: Trial, fold: int) -> Examples:
         if job.soft_targets is None:
-            return Examples(self.grid, self.rows, self.targets, self.split(job.restart).folds[fold][0])
+            return Examples(self.grid, self.rows, self.targets, self.split(job.restart).training_rows(fold))
         practice = self._practice(job.restart, fold)
         return practice._replace(targets=practice.targets._replace(values=job.soft_targets[fold]))
 
@@ -171,7 +231,7 @@ class RowEvaluator:
             matrix, own = practice_rows(
                 partial(self.grid.restore, self.rows),
                 self.grid.is_category,
-                split.folds[fold][0],
+                split.training_rows(fold),
                 self.practice_rows,
                 rng,
             )

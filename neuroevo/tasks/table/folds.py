@@ -13,7 +13,9 @@ from neuroevo.network.compiled import Ints
 Fold = tuple[Ints, Ints]
 """The rows to train on, and the rows to validate on."""
 
-_FOLDS, _ROLLING_FOLDS, _FEWEST_ROWS = 8, 5, 10
+_FOLDS, _FINE_FOLDS, _SMALL = 4, 8, 200
+"""Folds only validate, since a model's networks learn from every row. So a few will do, unless rows are scarce."""
+_ROLLING_FOLDS, _FEWEST_ROWS = 5, 10
 LARGE, _LARGE_SHARE, _MOST_VALIDATION_ROWS = 8_000, 0.125, 20_000
 _MOST_VALIDATION_OUTPUTS = 1_000_000
 """Rows times classes. Every network that the search keeps holds this many numbers."""
@@ -31,6 +33,8 @@ class Folding:
     rolling: bool = False
     """Whether the rows are a series, whose later half is validated block by block, each on all the rows before it."""
     outputs: int = 1
+    fine: bool = False
+    """Whether there are many folds whatever the rows, as in a search that an earlier version began."""
 
     @property
     def purpose(self) -> Purpose:
@@ -53,7 +57,7 @@ class Folding:
         if share is None and (len(rows) >= LARGE or most < 1):
             share = min(_LARGE_SHARE, _MOST_VALIDATION_ROWS / len(rows))
         if share is None and self.times is None:
-            count = max(2, min(_FOLDS, units))
+            count = max(2, min(_FINE_FOLDS if self.fine or len(rows) < _SMALL else _FOLDS, units))
             fold_of = assign_folds(count, rng, self.strata, self.groups)
             return [(rows[fold_of != fold], rows[fold_of == fold]) for fold in range(count)]
         held = hold_out(min(share or 0.2, most), rng, self.strata, self.groups, self.times)

@@ -106,7 +106,9 @@ def _with_each_replaced(
     """Yield the estimates when each group of features in turn is taken from `others`."""
     for group in features:
         places = [group, group, np.flatnonzero(np.isin(model.trend.features, group))]
-        swaps: list[Any] = list(zip((*own.rows, own.excesses), (*others.rows, others.excesses), places, strict=True))
+        swaps: list[Any] = list(
+            zip((*own.rows[:2], own.excesses), (*others.rows[:2], others.excesses), places, strict=True)
+        )
         kept = [array[:, place] for array, _, place in swaps]
         for array, other, place in swaps:
             array[:, place] = other[:, place]

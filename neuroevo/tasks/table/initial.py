@@ -18,7 +18,7 @@ _MOST = 4
 def initial_networks(model: Model, encoder: Encoder, space: Space) -> list[Genome]:
     """Return the topologies and training settings of a model's best networks, on the features that have their names.
 
-    Their weights are left behind: they may have learnt rows that this search validates or tests on.
+    Their weights and derived inputs are left behind: they may have learnt rows that this search validates or tests on.
     """
     assert space.grid is not None
     position = {name: index for index, name in enumerate(encoder.names)}
@@ -27,7 +27,7 @@ def initial_networks(model: Model, encoder: Encoder, space: Space) -> list[Genom
     members = {genome.training: genome.trained_with(size=0) for genome in model.members}  # One fold of each.
     networks = []
     for genome in (*front[:: -(-len(front) // _MOST)], *list(members.values())[:_MOST]):
-        known = moved[genome.inputs] >= 0
+        known = np.append(moved[genome.plain_inputs] >= 0, np.zeros(len(genome.derived), bool))
         if known.any() and genome.widths[-1] == len(space.outputs) and space.has_room_for(genome):
             channels, bins = space.embedding(int(known.sum()), genome.channels, bins_of(genome, model.grid))
             size = min(filter(None, (genome.training.size, space.settings.max_parameters)), default=0)

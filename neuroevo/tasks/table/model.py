@@ -25,6 +25,7 @@ from neuroevo.network.loss import LOG_LOSS, SQUARED, Loss
 from neuroevo.network.memory import padded
 from neuroevo.network.training import run
 from neuroevo.tasks.selection import Selection, selected_row
+from neuroevo.tasks.table.derived_inputs import derived_inputs
 from neuroevo.tasks.table.drift import Profile
 from neuroevo.tasks.table.trends import Trends
 
@@ -57,6 +58,15 @@ class Network:
     validation_loss: float
     standard_error: float
     training_loss: float
+    excess: tuple[float, float] | None = None
+    """How far its validation loss lies above the default model's, as a share of that, and the standard error of this
+    difference, paired by row."""
+
+    def rivals(self, best: Network) -> bool:
+        """Whether it is within a standard error of the default model, or of the `best` network if that is worse."""
+        if self.excess is None or best.excess is None:
+            return self.validation_loss <= best.validation_loss + best.standard_error
+        return self.excess[0] <= max(best.excess[0], 0) + self.excess[1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +117,7 @@ class Model:
                 "size": network.genome.size,
                 "layers": network.genome.depth,
                 "units": "-".join(map(str, network.genome.hidden)),
-                "inputs": len({self._sources[feature] for feature in network.genome.inputs}),
+                "inputs": len({self._sources[feature] for feature in network.genome.sources}),
                 "validation_loss": network.validation_loss,
                 "standard_error": network.standard_error,
                 "training_loss": network.training_loss,
@@ -118,9 +128,7 @@ class Model:
     @property
     def row(self) -> int | None:
         """The selected row of the front, or None for the ensemble."""
-        best = self.networks[-1]
-        near = [network.validation_loss <= best.validation_loss + best.standard_error for network in self.networks]
-        return selected_row(self.selected, near, ensemble=None)
+        return selected_row(self.selected, [one.rivals(self.networks[-1]) for one in self.networks], ensemble=None)
 
     @property
     def size(self) -> int:
@@ -135,7 +143,12 @@ class Model:
     @property
     def features(self) -> np.ndarray:
         """The features that what is selected reads."""
-        return np.unique(np.concatenate([genome.inputs for genome, _ in self.parts]))
+        return np.unique(np.concatenate([genome.sources for genome, _ in self.parts]))
+
+    @property
+    def derived_inputs(self) -> list[str]:
+        """The names of the derived inputs of what is selected, the most relied-on first."""
+        return derived_inputs(self)
 
     def predict(self, table: Any) -> np.ndarray:
         """Return the class of least expected cost, or the expected amount, for each row.
@@ -185,7 +198,9 @@ class Model:
 
     def estimates(self, matrix: np.ndarray) -> Iterator[np.ndarray]:
         """Yield what `estimate` returns, block by block."""
-        estimator, cells = self.estimator(), np.unique(np.concatenate([genome.cells for genome, _ in self.parts]))
+        first = self.grid.starts[self.features]  # The operands of derived inputs need no more than these two cells.
+        cells = np.unique(np.concatenate([first, first + 1, *(genome.cells for genome, _ in self.parts)]))
+        estimator, cells = self.estimator(), cells[cells < len(self.grid.knots)]
         return (estimator(self.locate(matrix[block], cells)) for block in self.blocks(len(matrix)))
 
     def blocks(self, rows: int) -> list[slice]:
@@ -280,6 +295,7 @@ class Model:
         return (
             all(array is None or array.shape == shape for array, shape in shapes)
             and set(self.reading) <= _READING
+            and all(np.isfinite(gap) and error >= 0 for gap, error in (one.excess or (0, 0) for one in self.networks))
             and len(self.trends) in (0, choices)
             and self.bounds[0] <= self.bounds[1]
             and all(part.is_consistent(self.grid.features) for part in parts)

@@ -12,6 +12,7 @@ from neuroevo.report.results import Results
 from neuroevo.report.search_plots import plot_overtraining
 from neuroevo.report.sections import Chart, Sections, charts, charts_with_evidence
 from neuroevo.report.style import BLUE, GREY, Plot, label, legend, name, plot, show_dates
+from neuroevo.tasks.table.derived_inputs import MOST_SHOWN, derived_inputs
 
 _MOST_BARS, _MOST_CLASSES, _MOST_NAMED = 15, 4, 60
 
@@ -26,7 +27,8 @@ def sections(results: Results, first: Mapping[str, Sequence[Plot]] | None = None
         "residuals": (plot_fit, plot_residuals),
     }
     task = charts_with_evidence(results, by_evidence)
-    return Sections(task, list(_of_the_inputs(results)), charts(plot_overtraining), list(_dropped(results)))
+    derived = derived_inputs(results.core)[:MOST_SHOWN]
+    return Sections(task, list(_of_the_inputs(results)), charts(plot_overtraining), list(_dropped(results)), derived)
 
 
 def _of_the_inputs(results: Results) -> Iterator[Chart]:

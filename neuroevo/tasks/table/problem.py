@@ -15,6 +15,7 @@ import pandas as pd
 from neuroevo.config.sections import Budget, Search
 from neuroevo.data.copies import find_copies, joined
 from neuroevo.data.encoding import Encoder
+from neuroevo.data.features import Category, Date, Number
 from neuroevo.data.target import Target
 from neuroevo.errors import InputError
 from neuroevo.evolution.history import Record, shapes
@@ -26,9 +27,11 @@ from neuroevo.evolution.rows.tuner import RowTuner
 from neuroevo.evolution.search import Search as TableSearch
 from neuroevo.evolution.state import State
 from neuroevo.network.compiled import Floats, f32
-from neuroevo.network.genome import ABSENT, Genome, live
+from neuroevo.network.derived import Column
+from neuroevo.network.genome import Genome
 from neuroevo.network.grid import Grid
 from neuroevo.network.loss import Targets, Truth
+from neuroevo.network.surgery import frozen
 from neuroevo.network.training import Examples, Stop, never
 from neuroevo.network.warm_up import warm_up
 from neuroevo.tasks.customisation import initial_model, toolbox_of
@@ -135,9 +138,10 @@ class TableProblem:
         if validation is None and settings.backprop is not True and 100 <= len(rows) < LARGE:
             validation = 0.2  # Without gradients, every fold is dear.
         outputs = len(target.classes) if target.problem == "multiclass" and not earlier else 1
-        self._folding = folding = Folding(labels, rows.groups, rows.times, validation, rolling, outputs)
+        self._folding = folding = Folding(labels, rows.groups, rows.times, validation, rolling, outputs, bool(earlier))
         grid = earlier.grid if earlier else Grid.fit(matrix, self.encoder.levels)
-        self.evaluator = RowEvaluator(matrix, grid, self._targets(labels, rows.weights), folding, settings, seed)
+        targets = self._targets(labels, rows.weights)
+        self.evaluator = RowEvaluator(matrix, grid, targets, folding, settings, seed, operands_of(self.encoder))
 
     def observe(self, matrix: np.ndarray, rows: Labelled) -> None:
         """A task that is built on a table sees the encoded rows here, and may mend them, before they are clipped."""
@@ -189,7 +193,7 @@ class TableProblem:
             self.encoder,
             self.target,
             self.evaluator.grid,
-            tuple(map(self._network, outcome.state.front)),
+            tuple(map(self._network, outcome.state.front, self._excesses(outcome))),
             tuple(outcome.members),
             outcome.weights,
             self.reported(outcome.loss),
@@ -209,9 +213,8 @@ class TableProblem:
         rng, fit = np.random.default_rng(self.seed), FITTERS["backprop" if self.settings.backprop else "cma"].fit
 
         def retrain(genome: Genome) -> Genome:
-            fixed = genome.with_arrays([np.where(live(array), array, ABSENT) for array in genome.arrays])
             steps, rate = genome.training.steps // 4 + 1, genome.training.rate / 4
-            return fit(fixed.trained_with(steps=steps, rate=rate), examples, rng, never) or genome
+            return fit(frozen(genome).trained_with(steps=steps, rate=rate), examples, rng, never) or genome
 
         networks = tuple(replace(network, genome=retrain(network.genome)) for network in model.networks)
         return replace(model, networks=networks, members=tuple(map(retrain, model.members)))
@@ -236,18 +239,36 @@ class TableProblem:
         counts = np.bincount(self._folding.strata, _unit_mean(self.row_weights), len(self.target.classes)) + 0.5
         return np.outer(doubts, counts / counts.sum())
 
+    def _excesses(self, outcome: Outcome) -> Iterator[tuple[float, float] | None]:
+        """Compare each network with the default model, row by row. A truth table has no noise to allow for."""
+        front, default, loss = list(self._validations(outcome))[:-1], np.zeros(len(self.row_weights)), 0.0
+        parts, shares = [self._validation(*part) for part in outcome.validated], outcome.shares
+        if self.settings.max_parameters:
+            parts, shares = front[-1:], [1.0]
+        for (rows, truth, outputs), share in zip(parts, shares, strict=True):
+            default[rows] += share / sum(shares) * truth.row_losses(outputs)
+            loss += share / sum(shares) * truth.loss(outputs)
+        unit = self.reported(loss) or 1.0
+        for rows, truth, outputs in front:
+            differences = truth.row_losses(outputs) - default[rows]
+            own = self.reported(truth.loss(outputs))
+            error = self.reported(truth.loss(outputs) + truth.error_of_mean(differences)) - own
+            yield None if self._folding.purpose == "truth table" else ((own - self.reported(loss)) / unit, error / unit)
+
     def _validations(self, outcome: Outcome) -> Iterator[tuple[np.ndarray, Truth, Floats]]:
         """Yield the validation rows, their truth and the outputs for them, of each network and then the ensemble."""
         front = [(own.restart, own.outputs) for own in map(validation_of, outcome.state.front)]
-        for restart, outputs in (*front, outcome.validated):
-            rows = np.concatenate([held_out for _, held_out in self.evaluator.split(restart).folds])
-            yield rows, self.evaluator.truth(restart), outputs
+        return (self._validation(restart, outputs) for restart, outputs in (*front, outcome.validated[-1]))
 
-    def _network(self, individual: Individual) -> Network:
+    def _validation(self, restart: int, outputs: Floats) -> tuple[np.ndarray, Truth, Floats]:
+        rows = np.concatenate([held_out for _, held_out in self.evaluator.split(restart).folds])
+        return rows, self.evaluator.truth(restart), outputs
+
+    def _network(self, individual: Individual, excess: tuple[float, float] | None) -> Network:
         loss = self.reported(individual.loss)
         error = self.reported(individual.loss + individual.standard_error) - loss
         own = validation_of(individual)
-        return Network(individual.genome.scaled(own.calibration), loss, error, self.reported(own.training_loss))
+        return Network(individual.genome.scaled(own.calibration), loss, error, self.reported(own.training_loss), excess)
 
     def _targets(self, labels: np.ndarray, row_weights: np.ndarray | None) -> Targets:
         weights = np.ones(len(labels)) if row_weights is None else row_weights
@@ -257,6 +278,19 @@ class TableProblem:
         return Targets(
             certain, labels.astype(np.intp), _unit_mean(weights * self._class_weights[labels]), self.loss.number
         )
+
+
+def operands_of(encoder: Encoder) -> list[Column]:
+    """Return the features that inputs may be derived from: numbers, points in time and categories."""
+    operands = []
+    for feature, (name, column) in enumerate(zip(encoder.names, encoder.sources, strict=True)):
+        if isinstance(recipe := encoder.recipes[column], Category):
+            operands.append(Column(feature, levels=len(recipe.levels) + 1))
+        elif isinstance(recipe, Number):
+            operands.append(Column(feature, *recipe.scale))
+        elif isinstance(recipe, Date) and name == recipe.names(column)[0]:
+            operands.append(Column(feature, *recipe.scales["time"]))
+    return operands
 
 
 def _unit_mean(weights: np.ndarray) -> Floats:

@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from formulas import worked_out
 from hypothesis import given
 from hypothesis import strategies as st
 
 from neuroevo import NeuroEvoRegressor, load, run, save
 from neuroevo.exporters import FORMATS
-from neuroevo.exporters.formula import formula
 from neuroevo.exporters.program import Program
 from neuroevo.tasks.table.extremes import bounds_of, tamed
 from neuroevo.tasks.table.influence import explain
@@ -158,9 +158,7 @@ def test_the_formula_has_them_too():
     model = fitted(*flats(), hidden_layers=0, search={"without": "curves"}).select("best")
     model = replace(model, trends=tuple(replace(trend, gains=trend.slopes / 20) for trend in model.trends))
     rows = pd.concat([FAR, FAR.assign(age=300.0)], ignore_index=True)
-    known = {**rows, "relu": lambda z: z.clip(lower=0), "soft": lambda z: z / np.sqrt(1 + (z / 4) ** 2)}
-    exec("\n".join(line for line in formula(model, "y") if "(z)" not in line).replace("[", "").replace("]", ""), known)
-    assert known["y"].to_numpy() == pytest.approx(model.predict(rows), abs=2)
+    assert worked_out(model, rows) == pytest.approx(model.predict(rows), abs=2)
 
 
 def test_a_refitted_model_adds_up_over_all_rows_and_the_answer_names_a_wild_target(tmp_path):
