@@ -1,6 +1,7 @@
 """The contenders of `tables.py`. Each gets one split and one core, and returns its test predictions."""
 
 import copy
+import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -174,6 +175,18 @@ def averaged(split: Split, *boosters: Any) -> Entry:
     return Entry(np.mean([split.predict(model, split.test) for model in boosters], axis=0), nodes)
 
 
+def autogluon(split: Split) -> Entry:
+    """The `best_quality` preset, for the budget in seconds of the clock. Its size is not counted."""
+    from autogluon.tabular import TabularPredictor
+
+    kind = "regression" if split.regression else "binary" if split.y.max() == 1 else "multiclass"
+    metric = "root_mean_squared_error" if split.regression else "log_loss"
+    with tempfile.TemporaryDirectory() as folder:
+        model = TabularPredictor("y", kind, metric, path=folder, verbosity=1)
+        model.fit(split.train.assign(y=split.y), presets="best_quality", time_limit=split.budget, num_cpus=1)
+        return Entry(split.predict(model, split.test).to_numpy(), 0)
+
+
 CONTENDERS: dict[str, Callable[[Split], Entry]] = {
     "linear": linear,
     "forest": forest,
@@ -181,15 +194,15 @@ CONTENDERS: dict[str, Callable[[Split], Entry]] = {
     "optuna_lightgbm": lambda split: averaged(split, tuned_boosting(split)),
     "bagged_lightgbm": bagged_lightgbm,
     "optuna_mlp": optuna_mlp,
+    "autogluon": autogluon,
     "neuroevo": evolved,
     "neuroevo_300": partial(evolved, max_parameters=300),
     "neuroevo_100": partial(evolved, max_parameters=100),
     "neuroevo_random": partial(evolved, search={"method": "random"}),
-    "neuroevo_no_ensemble": partial(evolved, select="best"),
     "neuroevo_no_backprop": partial(evolved, backprop=False),
     "neuroevo_final_backprop": partial(evolved, backprop="final"),
     **{
         f"neuroevo_no_{part}": partial(evolved, search={"without": [part]})
-        for part in ("inheritance", "crossover", "curves", "pruning", "distillation")
+        for part in ("inheritance", "crossover", "derived_inputs", "curves", "pruning", "distillation")
     },
 }

@@ -36,6 +36,7 @@ def summarise(rows: pd.DataFrame) -> pd.DataFrame:
     def mean(table: pd.DataFrame) -> pd.Series:
         return np.exp(np.log(table).mean(axis=1))
 
+    single = rows.assign(loss=rows["best_loss"].where(rows["contender"] != "optuna_lightgbm", rows["loss"]))
     losses, groups = ratios(rows, "optuna_lightgbm"), rows.groupby(["contender", "budget"])
     columns = {
         "splits": groups.size(),
@@ -45,6 +46,9 @@ def summarise(rows: pd.DataFrame) -> pd.DataFrame:
         "error_ratio": mean(ratios(rows, "optuna_lightgbm", "error")),
         "to_bagged": mean(ratios(rows, "bagged_lightgbm")),
         "matches_mlp": (ratios(rows, "optuna_mlp") <= 1).sum(axis=1),
+        "best_network": mean(ratios(single, "optuna_lightgbm")),
+        "to_random": mean(against_random := ratios(rows, "neuroevo_random")),
+        "tables_below_random": (against_random < 1).sum(axis=1),
         "hypervolume": groups["hypervolume"].mean(),
         "fronts_above_random": (ratios(rows, "neuroevo_random", "hypervolume") > 1).sum(axis=1),
         "size": groups["size"].median(),

@@ -4,7 +4,8 @@
 
 SUITE holds NAME.csv or NAME.csv.gz for each row of its index.csv, whose columns are name, task (binary, multiclass
 or regression) and target. A quarter of the rows, stratified for classes, are the test rows. Results are appended, and
-those already there are skipped, so a stopped benchmark goes on. The peers need `pip install lightgbm optuna`.
+those already there are skipped, so a stopped benchmark goes on. The peers need `pip install lightgbm optuna`,
+and `autogluon` needs `autogluon.tabular[all]`.
 `summarise.py` turns the results into ratios and a plot.
 """
 
@@ -25,7 +26,7 @@ from threadpoolctl import threadpool_limits
 from neuroevo.network.warm_up import warm_up
 from neuroevo.tasks.table.model import Model
 
-COLUMNS = "table,contender,budget,seed,loss,error,size,cpu_seconds,hypervolume"
+COLUMNS = "table,contender,budget,seed,loss,error,size,cpu_seconds,hypervolume,best_loss"
 LARGEST_SIZE = 100_000
 
 
@@ -82,9 +83,12 @@ def main() -> None:
             entry = CONTENDERS[name](split)
         seconds = time.process_time() - began
         scores = f"{loss(y, entry.predictions):.5g},{error(y, entry.predictions):.5g},{entry.size},{seconds:.1f}"
-        volume = f"{hypervolume(entry.model, split, y):.5f}" if entry.model else ""
+        front = ","
+        if model := entry.model:
+            best = model.select("best").estimate(model.encoder.transform(split.test))
+            front = f"{hypervolume(model, split, y):.5f},{loss(y, best):.5g}"
         with args.results.open("a") as results:
-            print(row := f"{table.name},{name},{args.budget:g},{seed},{scores},{volume}", file=results)
+            print(row := f"{table.name},{name},{args.budget:g},{seed},{scores},{front}", file=results)
         print(row, flush=True)
 
 
