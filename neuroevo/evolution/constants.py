@@ -22,6 +22,8 @@ class Constants:
     limited_front_share: tuple[float, float] = (0.7, 3.0)
     """The share of the work that goes to small networks, without and with `max_parameters`, and the work by which it
     has risen to that: at first there is little for them to learn from."""
+    patient_budget: float = 0.05
+    """Where one fold's training may take more work than this, small networks train for longer, by the square root."""
     earnings: float = 0.5
     """The share that a variation earns, beyond its own, if its offspring carry the whole ensemble."""
     slices: tuple[float, float] = (0.35, 1.0)

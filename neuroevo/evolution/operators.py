@@ -49,7 +49,8 @@ def crossover(genome: Genome, other: Genome, rng: Generator) -> Genome:
     """
     space, own = current().space, genome.training
     if space.grid is not None:
-        lacking = [one for one in reversed(other.derived) if one not in genome.derived]
+        known = {one.term.outline for one in genome.derived}
+        lacking = [one for one in reversed(other.derived) if one.term.outline not in known]
         genome = with_derived(genome, space.grid, lacking[: max(MOST_DERIVED - len(genome.derived), 0)], rng)
         if not 1 / _ALIKE < (genome.size + 1) / (other.size + 1) < _ALIKE:
             return genome

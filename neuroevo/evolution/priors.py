@@ -79,13 +79,13 @@ UNRESTRAINED: Design = UNDISTURBED | dict.fromkeys(("decay", "l1", "curve_l1"), 
 SMALL: Prior = {
     **ACCURATE,
     "depth": Choice((0, 1, 1, 2, 2, 2, 3)),
-    "width": Scale(8, 32),
-    "activation": Choice(("smooth_relu", "relu", "tanh")),
+    "width": Scale(12, 40),
+    "activation": Choice(("smooth_relu", "relu", "tanh", "sin", "sin")),
     "bins": Scale(4, 32, off=0.15, most=256),
     "channels": Choice((1,)),
     "epochs": Scale(30, 300),
     "batch": Choice((64, 128)),
-    "rate": Scale(0.01, 0.05),
+    "rate": Scale(0.015, 0.06),
     "curve_rate": Scale(0.5, 3),
     "decay": Scale(0.001, 0.03, off=0.5),
     "l1": Scale(3e-4, 0.03, off=0.3),
@@ -95,7 +95,13 @@ SMALL: Prior = {
 }
 """Networks that are drawn to be pruned."""
 
-GRADIENT_FREE: Prior = {**SMALL, "depth": Choice((0, 1, 1)), "width": Scale(2, 8), "bins": Scale(2, 6, off=0.6)}
+GRADIENT_FREE: Prior = {
+    **SMALL,
+    "depth": Choice((0, 1, 1)),
+    "width": Scale(2, 8),
+    "activation": Choice(("smooth_relu", "relu", "tanh")),
+    "bins": Scale(2, 6, off=0.6),
+}
 """Networks with few enough weights to be found without backpropagation."""
 
 _PLAIN: Design = {"activation": "relu", "skip": False, "channels": 4, "curve_start": 1.0, "batch": 64, "rate": 0.015}

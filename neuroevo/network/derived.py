@@ -74,6 +74,11 @@ class Term:
         return self.left.columns + self.right.columns
 
     @property
+    def outline(self) -> tuple[str, frozenset[Column | Term]]:
+        """What it shares with its mirror image, such as `b / a` with `a / b`. A curve makes one into the other."""
+        return self.operation, frozenset((self.left, self.right))
+
+    @property
     def levels(self) -> int:
         """A cross has a level for each pair of its operands' levels."""
         return self.left.levels * self.right.levels

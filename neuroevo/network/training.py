@@ -24,7 +24,7 @@ Stop = Callable[[], bool]
 _WARM_UP, _PENALTY_WARM_UP = 0.1, 0.3
 _PRUNING = 0.1, 0.7
 """The part of training over which a network shrinks to its size."""
-_PRUNING_ROUNDS = 24
+_PRUNING_ROUNDS, _ROUND_STEPS = (24, 128), 64
 _PRUNING_EASE = 1.5
 """Above 1, the last rounds cut least: by then each weight counts."""
 _WORK_BETWEEN_STOPS = 0.02
@@ -81,7 +81,7 @@ def _pruning_plan(start: int, size: int, steps: int) -> dict[int, int]:
     """Return the size to prune to after each of some steps: by equal ratios, which shrink towards the end."""
     if not 0 < size < start:
         return {}
-    rounds = np.linspace(0, 1, _PRUNING_ROUNDS + 1)[1:]
+    rounds = np.linspace(0, 1, np.clip(steps // _ROUND_STEPS, *_PRUNING_ROUNDS) + 1)[1:]
     sizes = size * (start / size) ** ((1 - rounds) ** _PRUNING_EASE)
     pauses = np.ceil(steps * np.interp(rounds, (0, 1), _PRUNING))
     return dict(zip(pauses.astype(int).tolist(), sizes.astype(int).tolist(), strict=True))

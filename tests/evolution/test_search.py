@@ -64,10 +64,16 @@ def test_each_part_is_used_unless_it_is_switched_off(evolved, part, uses_it):
     assert not any(uses_it(job.offspring) for job, _ in without if isinstance(job, Trial))
 
 
-def test_racing_drops_networks_early_and_effort_grows(evolved):
+def test_racing_drops_networks_early(evolved):
     trials = [(job, result) for job, result in evolved[1] if isinstance(job, Trial)]
     assert any(result.individual is None and result.work < job.work / 2 for job, result in trials)
-    assert max(job.work for job, _ in trials[:5]) < max(job.work for job, _ in trials) / 3
+
+
+def test_effort_grows_where_there_is_much_to_learn():
+    inputs = pd.DataFrame(np.random.default_rng(0).normal(size=(3000, 6))).add_prefix("x")
+    search = problem_of(inputs, np.sin(2 * inputs).prod(axis=1)).search(None, config.Budget())
+    works = [job.work for job, _ in advance(search, lambda state: state.work > 4) if isinstance(job, Trial)]
+    assert max(works[:5]) < max(works) / 3
 
 
 def test_what_is_kept_is_bounded_and_valid(evolved):

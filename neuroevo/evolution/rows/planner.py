@@ -60,17 +60,6 @@ class Planner:
     def pruning(self) -> tuple[str, ...]:
         return () if "pruning" in self.space.settings.without else PRUNING
 
-    @property
-    def feature_subset(self) -> tuple[int, ...]:
-        """The few inputs that small networks are held to, once a network on those alone is about as good as any."""
-        best = min(self.population, key=lambda one: one.loss)
-        near = (
-            set(one.genome.sources)
-            for one in self.restart.ensemble.members
-            if one.loss <= best.loss + 2 * best.standard_error
-        )
-        return next((subset for inputs in near for subset in self.restart.feature_subsets if inputs <= set(subset)), ())
-
     def by_weight(self, pressure: float = 0.0) -> Callable[[Individual], float]:
         """Favour parents for what they add to the ensemble and, with `pressure`, for their own loss."""
         ranked = sorted(self.restart.ensemble.members, key=lambda one: -one.loss)
@@ -135,7 +124,8 @@ class Planner:
         def aimed(offspring: Offspring) -> Offspring:
             training = replace(self.space.scheduled(offspring.genomes[0].training), size=size * bool(self.pruning))
             if distilled := steps is not None and self.restart.soft_targets is not None:
-                training = replace(training, steps=round(steps.draw(self.rng) * (1 + min(size, 300) / 100) ** 0.5))
+                longer = (1 + min(size, 300) / 100) * max(1, self.trial_budget / CONSTANTS.patient_budget)
+                training = replace(training, steps=round(steps.draw(self.rng) * longer**0.5))
             genomes = tuple(replace(genome, training=training) for genome in offspring.genomes)
             inherits = offspring.inherits and "inheritance" not in self.space.settings.without
             return replace(offspring, genomes=genomes, inherits=inherits, distilled=distilled)

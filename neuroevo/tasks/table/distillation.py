@@ -25,3 +25,10 @@ def practice_rows(
     swapped = np.where(rng.random(first.shape, f32) < share, second, first)
     blended = first + share * (second - first)
     return np.where(levels | np.isnan(blended), swapped, blended), own
+
+
+def practice_visits(rows: int, count: int) -> Ints:
+    """Return the practice rows of one epoch. Two thirds are real, as a small network has little to spare for blends."""
+    return np.append(
+        np.resize(np.arange(min(rows, count)), max(min(rows, count), 2 * (count - rows))), np.arange(rows, count)
+    )

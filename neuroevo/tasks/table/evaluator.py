@@ -33,7 +33,7 @@ from neuroevo.network.loss import Targets, Truth
 from neuroevo.network.reshaping import with_derived, with_width
 from neuroevo.network.surgery import frozen, tidy
 from neuroevo.network.training import Examples, Stop, predict
-from neuroevo.tasks.table.distillation import practice_count, practice_rows
+from neuroevo.tasks.table.distillation import practice_count, practice_rows, practice_visits
 from neuroevo.tasks.table.folds import Fold, Folding
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ log = logging.getLogger(__name__)
 _HEATS = (1, 2, 3, 5)
 """The numbers of folds after which a network may be dropped."""
 _LARGEST_OUTPUT = 1e15
-_TRAINING_SAMPLE = 1000
+_TRAINING_SAMPLE, _TEACHER_SAMPLE = 1000, 2000
 _SCREENED_ROWS = 2500, 8000
 """For each of several folds, and for a single one."""
 _FINDING_WORK = 4 * SETUP_WORK
@@ -185,8 +185,7 @@ class RowEvaluator:
         outputs = f32(calibration) * outputs
         spans = [slice(start, end) for start, end in pairwise([0, *split.ends])]
         losses = np.array([split.truth[span].loss(outputs[span]) for span in spans])
-        # Folds differ in how hard they are, so each network is judged beside the best one's on its own fold.
-        shown = int(np.argmin(losses / (job.race.fold_losses[-1] + 1e-12))) if job.race else 0
+        shown = self._best_fold(job, genomes, losses)
         trained = split.folds[shown][0]
         sample = np.random.default_rng(self.seed).choice(trained, min(len(trained), _TRAINING_SAMPLE), replace=False)
         fitted = f32(calibration) * predict(genomes[shown], self.grid, self.rows, sample)
@@ -204,6 +203,15 @@ class RowEvaluator:
         )
         log.debug("Trial %d (%s): size %d, loss %.5g", job.number, offspring.operator, individual.size, individual.loss)
         return individual
+
+    def _best_fold(self, job: Trial, genomes: list[Genome], losses: np.ndarray) -> int:
+        """Students are pruned each their own way, and their teacher tells them apart better than a fold's labels do."""
+        if job.soft_targets and self.space.has_finals and self.folds > 1:
+            _, rows, targets, _ = self._examples(job, self.folds)
+            truth = Truth.of(targets, sample := np.arange(min(self.practice_rows, _TEACHER_SAMPLE)))
+            return int(np.argmin([truth.loss(predict(genome, self.grid, rows, sample)) for genome in genomes]))
+        # Folds differ in how hard they are, so each network is judged beside the best one's on its own fold.
+        return int(np.argmin(losses / (job.race.fold_losses[-1] + 1e-12))) if job.race else 0
 
     def _distillation(self, job: Distillation, stop: Stop) -> Result | None:
         """A fold's soft targets come from that fold's networks alone, which never trained on its validation rows."""
@@ -237,7 +245,8 @@ class RowEvaluator:
             )
             numbers = np.arange(len(own))
             targets = self.targets._replace(entry=numbers, weights=self.targets.weights[own])
-            split.practice[fold] = Examples(self.grid, self.grid.locate(matrix), targets, numbers)
+            visits = practice_visits(len(split.training_rows(fold)), len(own))
+            split.practice[fold] = Examples(self.grid, self.grid.locate(matrix), targets, visits)
         return split.practice[fold]
 
     def split(self, restart: int) -> _Split:
