@@ -175,6 +175,19 @@ def averaged(split: Split, *boosters: Any) -> Entry:
     return Entry(np.mean([split.predict(model, split.test) for model in boosters], axis=0), nodes)
 
 
+def catboost(split: Split) -> Entry:
+    """Its defaults, on all the training rows. It takes no budget, and its size is not counted."""
+    from catboost import CatBoostClassifier, CatBoostRegressor
+
+    levels = list(split.train.select_dtypes("category"))
+    train, test = (
+        rows.assign(**{c: rows[c].astype(object).fillna("") for c in levels}) for rows in (split.train, split.test)
+    )
+    kind = CatBoostRegressor if split.regression else CatBoostClassifier
+    model = kind(thread_count=1, random_seed=split.seed, verbose=0, allow_writing_files=False, cat_features=levels)
+    return Entry(split.predict(model.fit(train, split.y), test), 0)
+
+
 def autogluon(split: Split) -> Entry:
     """The `best_quality` preset, for the budget in seconds of the clock. Its size is not counted."""
     from autogluon.tabular import TabularPredictor
@@ -193,6 +206,7 @@ CONTENDERS: dict[str, Callable[[Split], Entry]] = {
     "lightgbm": lambda split: averaged(split, boosted(split, split.holdout(), learning_rate=0.05)),
     "optuna_lightgbm": lambda split: averaged(split, tuned_boosting(split)),
     "bagged_lightgbm": bagged_lightgbm,
+    "catboost": catboost,
     "optuna_mlp": optuna_mlp,
     "autogluon": autogluon,
     "neuroevo": evolved,

@@ -3,6 +3,7 @@
     python experiments/benchmarks/exports.py match SUITE OUT.csv
     python experiments/benchmarks/exports.py speed SUITE OUT.csv NAME...
     python experiments/benchmarks/exports.py inputs
+    python experiments/benchmarks/exports.py ratios
 
 SUITE is that of `tables.py`. It needs the `onnx` extra and gcc. `speed` wants an idle core.
 """
@@ -111,5 +112,16 @@ def inputs() -> None:
         print(f"x3, x11 and x24 matter. Compact, of size {compact.size}, reads {compact.columns}. First: {ranked[:3]}")
 
 
+def ratios() -> None:
+    for seed in range(10, 15):
+        rng = np.random.default_rng(seed)
+        table = pd.DataFrame(np.exp(rng.normal(0, 0.4, (1500, 20)))).add_prefix("x")
+        target = table["x1"] / table["x7"] + np.tanh(2 * np.log(table["x12"] / table["x4"])) + rng.normal(0, 0.2, 1500)
+        compact = (
+            NeuroEvoRegressor(work_budget=30, n_jobs=1, random_state=seed).fit(table, target).model_.select("compact")
+        )
+        print(f"x1 / x7 and x12 / x4 matter. Compact, of size {compact.size}, derives {compact.derived_inputs}")
+
+
 if __name__ == "__main__":
-    {"match": match, "speed": speed, "inputs": inputs}[sys.argv[1]](*sys.argv[2:])
+    {"match": match, "speed": speed, "inputs": inputs, "ratios": ratios}[sys.argv[1]](*sys.argv[2:])

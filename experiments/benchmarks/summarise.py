@@ -33,9 +33,12 @@ def ratios(rows: pd.DataFrame, reference: str, column: str = "loss", budget: flo
 
 
 def summarise(rows: pd.DataFrame) -> pd.DataFrame:
+    """Ratios to neuroevo and to its random search are to their runs with the largest budget."""
+
     def mean(table: pd.DataFrame) -> pd.Series:
         return np.exp(np.log(table).mean(axis=1))
 
+    budget = rows.loc[rows["contender"].str.startswith("neuroevo"), "budget"].max()
     single = rows.assign(loss=rows["best_loss"].where(rows["contender"] != "optuna_lightgbm", rows["loss"]))
     losses, groups = ratios(rows, "optuna_lightgbm"), rows.groupby(["contender", "budget"])
     columns = {
@@ -47,10 +50,11 @@ def summarise(rows: pd.DataFrame) -> pd.DataFrame:
         "to_bagged": mean(ratios(rows, "bagged_lightgbm")),
         "matches_mlp": (ratios(rows, "optuna_mlp") <= 1).sum(axis=1),
         "best_network": mean(ratios(single, "optuna_lightgbm")),
-        "to_random": mean(against_random := ratios(rows, "neuroevo_random")),
+        "to_neuroevo": mean(ratios(rows, "neuroevo", budget=budget)),
+        "to_random": mean(against_random := ratios(rows, "neuroevo_random", budget=budget)),
         "tables_below_random": (against_random < 1).sum(axis=1),
         "hypervolume": groups["hypervolume"].mean(),
-        "fronts_above_random": (ratios(rows, "neuroevo_random", "hypervolume") > 1).sum(axis=1),
+        "fronts_above_random": (ratios(rows, "neuroevo_random", "hypervolume", budget) > 1).sum(axis=1),
         "size": groups["size"].median(),
         "cpu_seconds": groups["cpu_seconds"].mean(),
     }

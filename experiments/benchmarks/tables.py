@@ -4,7 +4,7 @@
 
 SUITE holds NAME.csv or NAME.csv.gz for each row of its index.csv, whose columns are name, task (binary, multiclass
 or regression) and target. A quarter of the rows, stratified for classes, are the test rows. Results are appended, and
-those already there are skipped, so a stopped benchmark goes on. The peers need `pip install lightgbm optuna`,
+those already there are skipped, so a stopped benchmark goes on. The peers need `pip install lightgbm optuna catboost`,
 and `autogluon` needs `autogluon.tabular[all]`.
 `summarise.py` turns the results into ratios and a plot.
 """
