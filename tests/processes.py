@@ -4,12 +4,28 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import psutil
 
 from neuroevo import load
+from neuroevo.parallel.tickets import Paused
+
+
+@dataclass(frozen=True)
+class Counting:
+    """A job that counts one further each time that it is stopped."""
+
+    to: int
+    progress: int = 0
+    pauses = True
+
+    def __call__(self, stop):
+        while not stop():
+            time.sleep(0.002)
+        return self.to if self.progress + 1 == self.to else Paused(self.progress + 1, 0.0)
 
 
 @contextmanager

@@ -1,8 +1,9 @@
-"""Is a longer search no worse? Score each split after a short budget, and again after going on to a long one.
+"""Does a longer search do better? Score one search on its test rows each time that it has done so much work.
 
-    python experiments/benchmarks/longer.py SUITE OUT.csv NAME... [--work SHORT LONG] [--seeds 0 1 2]
+    python experiments/benchmarks/longer.py OUT.csv TABLE.csv:TARGET... [--work 30 300] [--seeds 0] [--method random]
 
-SUITE and the splits are those of `tables.py`. Budgets are in work, so other load on the machine changes nothing.
+A third of the rows are the test rows. Budgets are in work, so other load on the machine changes nothing. Results are
+appended, and a search whose last one is there is skipped.
 """
 
 import argparse
@@ -12,33 +13,38 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from contenders import loss
-from tables import make_split
+from sklearn.model_selection import train_test_split
 
 from neuroevo import NeuroEvoClassifier, NeuroEvoRegressor
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suite", type=Path)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("out", type=Path)
-    parser.add_argument("names", nargs="+")
-    parser.add_argument("--work", type=float, nargs=2, default=[33, 330], help="30 s and 5 minutes of one core")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("tables", nargs="+")
+    parser.add_argument("--work", type=int, nargs="+", default=[30, 300, 3000])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0])
+    parser.add_argument("--method", default="ga")
+    parser.add_argument("--workers", type=int)
     args = parser.parse_args()
     if not args.out.exists():
-        args.out.write_text("table,seed,short,long\n")
-    tables = [table for table in pd.read_csv(args.suite / "index.csv").itertuples() if table.name in args.names]
-    for seed, table in product(args.seeds, tables):
-        if f"\n{table.name},{seed}," in args.out.read_text():
+        args.out.write_text("table,method,seed,work,loss,best_loss,size\n")
+    for seed, table in product(args.seeds, args.tables):
+        path, _, target = table.rpartition(":")
+        key = f"{Path(path).name.partition('.')[0]},{args.method},{seed}"
+        if f"\n{key},{args.work[-1]}," in args.out.read_text():
             continue
-        split, y = make_split(args.suite, table, 0, seed)
-        kind = NeuroEvoRegressor if split.regression else NeuroEvoClassifier
-        model = kind(warm_start=True, n_jobs=1, random_state=seed)
-        fits = (model.set_params(work_budget=work).fit(split.train, split.y) for work in args.work)
-        losses = [f"{loss(y, split.predict(fitted, split.test)):.5g}" for fitted in fits]
-        with args.out.open("a") as out:
-            print(table.name, seed, *losses, sep=",", file=out)
+        X = pd.read_csv(path)
+        is_regression = X[target].dtype.kind in "fi" and X[target].nunique() > 26
+        y = X.pop(target).to_numpy() if is_regression else np.unique(X.pop(target), return_inverse=True)[1]
+        train, test, y_train, y_test = train_test_split(X, y, test_size=1 / 3, random_state=seed)
+        kind = NeuroEvoRegressor if is_regression else NeuroEvoClassifier
+        estimator = kind(warm_start=True, n_jobs=args.workers, random_state=seed, search={"method": args.method})
+        for work in args.work:
+            model = estimator.set_params(work_budget=work).fit(train, y_train).model_
+            matrix = model.encoder.transform(test)
+            default, best = (loss(y_test, one.estimate(matrix)) for one in (model, model.select("best")))
+            if f"\n{key},{work}," not in args.out.read_text():
+                with args.out.open("a") as out:
+                    print(f"{key},{work},{default:.5g},{best:.5g},{estimator.n_parameters_}", file=out)
 
-    rows = pd.read_csv(args.out)
-    change = 100 * np.log(rows["long"] / rows["short"])
-    print(change.groupby(rows["table"]).agg(percent="mean", standard_error="sem").round(2))
-    print(f"On average the loss changed by {change.mean():+.2f}%.")
+    print(pd.read_csv(args.out).pivot_table("loss", ["table", "method"], "work").to_string())

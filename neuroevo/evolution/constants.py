@@ -39,9 +39,9 @@ class Constants:
     """How much a member's own loss counts in stacking, beside the ensemble's. It keeps out poor but lucky networks."""
     as_good: float = 0.004
     """The default model is the smallest whose validation loss is within this share of the whole ensemble's."""
-    young_work: float = 32.0
-    young_window: int = 4
-    """Up to that much work, the jobs in flight add up to only this many times the largest."""
+    widths: tuple[tuple[float, float], ...] = ((8, 4), (24, 9), (60, 16), (200, 32), (1000, 48), (100_000, 128))
+    """The workers that a search keeps busy, by the work that it has done."""
+    raced_jobs: float = 1.5
     clear_gain: float = 0.01
     shortest_restart: float = 40.0
     restarts_kept: int = 4
@@ -54,6 +54,8 @@ class Constants:
     reevaluation_share: float = 0.15
     """The episodes that go to scoring an agent again, as a share of those that tune it."""
     population_per_lineage: int = 24
+    episode_work: float = 0.01
+    """What an episode counts for in `widths`. Its true cost is not known."""
 
 
 CONSTANTS = Constants()

@@ -1,7 +1,7 @@
 """The one search: a steady-state genetic algorithm on a DEAP toolbox, behind ask and tell.
 
-Jobs form a stream, and results are told in the order asked. No worker waits for a generation to end, and the course of
-the search depends on neither the number of workers nor their speed. Tasks differ only in their `Tuner`.
+Jobs form a stream, and results are told in an order that the search sets. No worker waits for a generation to end, and
+the course of the search depends on neither the number of workers nor their speed. Tasks differ only in their `Tuner`.
 """
 
 from __future__ import annotations
@@ -10,7 +10,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from copy import copy, deepcopy
 from dataclasses import dataclass, replace
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 from deap import base
@@ -46,6 +47,13 @@ class Plan:
     """An offspring that costs over 1 is bred again."""
 
 
+class Outlook(NamedTuple):
+    """Whether more time is likely to help, and the reason as a clause."""
+
+    is_promising: bool
+    reason: str
+
+
 class Search:
     """All that changes is in `state`, so a checkpoint is just that."""
 
@@ -59,12 +67,16 @@ class Search:
         """Breed as many offspring as there is room for, and return the new jobs that tune and score them."""
         known = len(self.state.pending)
         self.tuner.refill()
-        return self.state.pending[known:]
+        new = self.state.pending[known:]
+        if new:
+            self.state.pending.sort(key=attrgetter("due"))
+        return new
 
     def tell(self, result: Any) -> None:
-        """Take in the result of the oldest pending job. The tuner has each finished individual `admit`ted."""
-        self.state.work = round(self.state.work + result.work, 6)
-        self.tuner.tell(self.state.pending.pop(0), result)
+        """Take in the result of the first pending job. The tuner has each finished individual `admit`ted."""
+        job = self.state.pending.pop(0)
+        self.state.work, self.state.clock = round(self.state.work + result.work, 6), job.due
+        self.tuner.tell(job, result)
 
     def breed(self, plan: Plan, context: Context) -> Offspring:
         """Select parents, mate them and mutate the child."""
@@ -153,6 +165,9 @@ class Tuner(ABC):
     @abstractmethod
     def objective(self, individual: Individual) -> float:
         """Return the first value of its fitness, in the user's units."""
+
+    @abstractmethod
+    def outlook(self) -> Outlook: ...
 
     def settle(self) -> None:  # noqa: B027
         """Admit any individuals that are waiting. It is called on a shallow copy of the state."""

@@ -27,7 +27,9 @@ class State:
     generation: int = 0
     work: float = 0.0
     pending: list[Any] = field(default_factory=list)
-    """The jobs that have been asked for and not yet told, oldest first."""
+    """The jobs that have been asked for and not yet told, in the order that they are `due`."""
+    clock: float = 0.0
+    """When the last job that was told was due."""
     population: list[Individual] = field(default_factory=list)
     front: list[Individual] = field(default_factory=list)
     """From simple to complex."""

@@ -1,6 +1,7 @@
 """Running and training a genome: the Python side of the kernels."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from itertools import compress
 from typing import NamedTuple
 
@@ -39,6 +40,19 @@ class Examples(NamedTuple):
     numbers: Ints
 
 
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """A network part of the way through its training, which goes on from here as if it had never stopped."""
+
+    genome: Genome
+    moments: list[Floats]
+    squares: list[Floats]
+    order: Ints
+    random: Ints
+    steps: int
+    first_size: int
+
+
 def never() -> bool:
     return False
 
@@ -62,19 +76,8 @@ def run(layout: Layout, rows: Rows, numbers: Ints) -> Floats:
 
 def train(genome: Genome, examples: Examples, rng: Generator, stop: Stop = never) -> Genome | None:
     """Return the genome trained and pruned as its settings say, or None if it diverged or `stop` became true."""
-    settings = genome.training
-    trainer = Trainer(genome, examples, rng)
-    progress = (np.arange(settings.steps, dtype=f32) + f32(0.5)) / f32(settings.steps)
-    rates = f32(settings.rate) * np.minimum(progress / f32(_WARM_UP), (1 - progress) / f32(1 - _WARM_UP))
-    sizes = _pruning_plan(trainer.size, settings.size, settings.steps)
-    pauses = range(0, settings.steps, max(1, int(_WORK_BETWEEN_STOPS / step_work(genome))))
-    for pause in sorted({*pauses, *sizes, settings.steps} - {0}):
-        trainer.descend(rates[trainer.steps : pause])
-        if pause in sizes:
-            trainer.prune(sizes[pause])
-        if stop():
-            return None
-    return trainer.genome()
+    trained = Trainer(genome, examples, rng).run(stop)
+    return None if isinstance(trained, Snapshot) else trained
 
 
 def _pruning_plan(start: int, size: int, steps: int) -> dict[int, int]:
@@ -115,6 +118,38 @@ class Trainer:
             noise=float(settings.noise),
             input_dropout=float(settings.input_dropout),
         )
+        self.first_size = self.size
+
+    @classmethod
+    def resumed(cls, snapshot: Snapshot, examples: Examples) -> "Trainer":
+        trainer = cls(snapshot.genome, examples._replace(numbers=snapshot.order), np.random.default_rng(0))
+        moments, squares = map(trainer.layout.pack, (snapshot.moments, snapshot.squares))
+        trainer.descent = trainer.descent._replace(moments=moments, squares=squares, random=snapshot.random.copy())
+        trainer.steps, trainer.first_size = snapshot.steps, snapshot.first_size
+        return trainer
+
+    def run(self, stop: Stop) -> Genome | Snapshot | None:
+        """Train and prune as the settings say, until the end or until `stop`. None means that it diverged."""
+        settings = self.layout.genome.training
+        sizes = _pruning_plan(self.first_size, settings.size, settings.steps)
+        stride = max(1, int(_WORK_BETWEEN_STOPS / step_work(self.layout.genome)))
+        while self.steps < settings.steps:
+            end = min(self.steps + stride, settings.steps, *(step for step in sizes if step > self.steps))
+            progress = (np.arange(self.steps, end).astype(f32) + f32(0.5)) / f32(settings.steps)
+            ramps = np.minimum(progress / f32(_WARM_UP), (1 - progress) / f32(1 - _WARM_UP))
+            self.descend(f32(settings.rate) * ramps.clip(0))
+            if end in sizes:
+                self.prune(sizes[end])
+            if end < settings.steps and stop():
+                return self._snapshot()
+        return self.genome()
+
+    def _snapshot(self) -> Snapshot | None:
+        if (genome := self.genome()) is None:
+            return None
+        descent = self.descent
+        moments, squares = ([view.copy() for view in self.layout.views(v)] for v in (descent.moments, descent.squares))
+        return Snapshot(genome, moments, squares, descent.order, descent.random, self.steps, self.first_size)
 
     @property
     def size(self) -> int:

@@ -6,11 +6,12 @@ of joblib's, scikit-learn's `n_jobs` would lose track of its temporary files and
 
 from multiprocessing.context import _concrete_contexts as _start_methods  # type: ignore[attr-defined]
 
-__all__ = ["LokyProcess", "cpu_count"]
+__all__ = ["LokyProcess", "cpu_count", "register_reducer"]
 
 _registered = dict(_start_methods)
 try:
     from loky import cpu_count
     from loky.backend.process import LokyProcess
+    from loky.backend.reduction import register as register_reducer
 finally:
     _start_methods.update(_registered)

@@ -4,7 +4,8 @@ import threading
 from dataclasses import dataclass
 from typing import Any
 
-from neuroevo.parallel.pool import Pool, Stop
+from neuroevo.parallel.pool import Pool
+from neuroevo.parallel.tickets import Stop
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,7 @@ class Isolated:
             if self._closed:
                 return None
             if (pool := self._pools.get(threading.get_ident())) is None:
-                pool = self._pools[threading.get_ident()] = Pool(self._evaluate, self._timeout_seconds, Lost)
-                pool.add_workers(1)
+                pool = self._pools[threading.get_ident()] = Pool(self._evaluate, 1, self._timeout_seconds, Lost)
         pool.submit(job)
         return pool.next(lambda: self._closed or stop())
 

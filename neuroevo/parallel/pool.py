@@ -1,32 +1,25 @@
 """A pool of worker processes that outlasts the death of any of them.
 
-Each worker has a thread in the parent, which hands it the oldest waiting job whenever it is free and replaces it when
+Each worker has a thread in the parent, which hands it the most urgent job whenever it is free and replaces it when
 it dies. So workers are fed while the main thread is busy, and no job is promised to a worker that is not yet free.
 """
 
-import itertools
 import logging
 import math
 import threading
 import time
-from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from functools import partial
 from queue import Empty, PriorityQueue
-from typing import Any, Generic, TypeVar
 
 from neuroevo.errors import RunError
-from neuroevo.parallel.worker_process import Bytes, WorkerProcess, pack_function, pack_job, unpack_reply
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
-Stop = Callable[[], bool]
-Evaluate = Callable[[Job, Stop], Result | None]
+from neuroevo.parallel.sharing import Shared
+from neuroevo.parallel.tickets import Evaluate, Job, Paused, Result, Stop, Ticket, Workers
+from neuroevo.parallel.worker_process import Reply, WorkerProcess
 
 _POLL_SECONDS = 0.01
 _LONGEST_POLL_SECONDS = 0.1
 _LEAST_START_SECONDS = 60.0
-_HEAD_START = 1.5  # in multiples of the job's own work
 _MAX_DEATHS = 3
 _MAX_TIMEOUTS = 8
 _MAX_FAILED_STARTS = 5
@@ -38,74 +31,64 @@ class WorkerError(RunError):
     """Workers keep dying or hanging, so that replacing them once more would not help."""
 
 
-@dataclass(order=True)
-class _Ticket:
-    """A job on its way through the pool. The one to start first sorts first."""
+class _Ticket(Ticket):
+    deaths = timeouts = 0
+    outcome: Reply | WorkerError
 
-    due: float
-    number: int
-    job: Any = field(compare=False, default=None)
-    message: bytes = field(compare=False, default=b"")
-    deaths: int = field(compare=False, default=0)
-    timeouts: int = field(compare=False, default=0)
-    outcome: Bytes | WorkerError = field(compare=False, default=b"")
-    done: threading.Event = field(compare=False, default_factory=threading.Event)
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.done = threading.Event()
 
 
-_GO_HOME = _Ticket(-math.inf, -1)
+_GO_HOME = _Ticket(-math.inf, -1, None, 0.0)
 
 
-class Pool(Generic[Job, Result]):
-    """`Workers` on this machine, one process each."""
+class Pool(Workers[Job, Result, _Ticket]):
+    """`Workers` on this machine, one process each. They start in the background."""
+
+    ticket_type = _Ticket
 
     def __init__(
-        self, evaluate: Evaluate[Job, Result], timeout_seconds: float, lost: Callable[[str], Result] | None = None
+        self,
+        evaluate: Evaluate[Job, Result],
+        count: int,
+        timeout_seconds: float,
+        lost: Callable[[str], Result] | None = None,
     ) -> None:
-        self._evaluate, self._lost = evaluate, lost
-        self._setup = pack_function(evaluate)
+        super().__init__()
+        self._evaluate, self._shared, self._lost = evaluate, Shared(evaluate), lost
         self._timeout_seconds = timeout_seconds
-        self._numbers = itertools.count()
-        self._unreturned: deque[_Ticket] = deque()
-        self._waiting: PriorityQueue[_Ticket] = PriorityQueue()
-        self._threads: list[threading.Thread] = []
+        self._waiting: PriorityQueue[tuple[float, _Ticket]] = PriorityQueue()
         self._deadlines: dict[WorkerProcess, float] = {}  # of every worker, in terms of `_waited_seconds`
-        self._submitted_work = 0.0
         self._waited_seconds = 0.0
         self._any_started = False
         self._closed = False
         self._failure: BaseException | None = None
-
-    def add_workers(self, count: int) -> None:
-        """Start `count` workers in the background."""
-        for _ in range(count):
-            name = f"worker-{len(self._threads) + 1}"
-            thread = threading.Thread(target=self._keep_staffed, args=(name,), name=f"neuroevo-{name}", daemon=True)
+        self._threads = [
+            threading.Thread(target=self._keep_staffed, args=(name,), name=f"neuroevo-{name}", daemon=True)
+            for name in (f"worker-{number + 1}" for number in range(count))
+        ]
+        for thread in self._threads:
             thread.start()
-            self._threads.append(thread)
 
-    def submit(self, job: Job, work: float = 0.0) -> None:
-        # No result is used before all earlier ones. A long job therefore starts ahead of its turn, or the other
-        # workers would run out of jobs while they wait for it.
-        self._submitted_work += work
-        due = self._submitted_work / len(self._threads) - _HEAD_START * work * self._any_started
-        ticket = _Ticket(due, next(self._numbers), job, pack_job(job))
-        self._unreturned.append(ticket)
-        self._waiting.put(ticket)
+    @property
+    def count(self) -> int:
+        return len(self._threads)
 
     def next(self, stop: Stop) -> Result | None:
-        oldest = self._unreturned[0]
-        while not stop():
+        first = self._tickets[0]
+        while not (stop() or self._has_news):
             if self._failure is not None:
                 raise self._failure
-            if not (self._any_started or self._lost) and self._claim(oldest):
-                return self._evaluate_here(oldest, stop)
-            if self._wait_for(oldest):
-                self._unreturned.popleft()
-                if not isinstance(oldest.outcome, WorkerError):
-                    return unpack_reply(oldest.outcome)
+            if not (self._any_started or self._lost) and self._claim(first):
+                return self._evaluate_here(self._evaluate, stop)
+            if self._wait_for(first):
+                del self._tickets[0]
+                if isinstance(first.outcome, Reply):
+                    return first.outcome.opened()
                 if self._lost is None:
-                    raise oldest.outcome
-                return self._lost(str(oldest.outcome))
+                    raise first.outcome
+                return self._lost(str(first.outcome))
         return None
 
     def close(self) -> None:
@@ -114,26 +97,25 @@ class Pool(Generic[Job, Result]):
         for worker in self._deadlines.copy():
             worker.kill()
         for _ in self._threads:
-            self._waiting.put(_GO_HOME)
+            self._start(_GO_HOME)
         for thread in self._threads:
             thread.join()
 
+    def _start(self, ticket: _Ticket) -> None:
+        self._waiting.put((ticket.latest_start(self.count), ticket))
+
     def _claim(self, ticket: _Ticket) -> bool:
         """Take `ticket` off the queue, unless a worker that has just started got there first."""
+        others = []
         try:
-            first = self._waiting.get_nowait()
+            while (taken := self._waiting.get_nowait()[1]) is not ticket:
+                others.append(taken)
         except Empty:
             return False
-        if first is not ticket:
-            self._waiting.put(first)
-        return first is ticket
-
-    def _evaluate_here(self, ticket: _Ticket, stop: Stop) -> Result | None:
-        self._unreturned.popleft()
-        if (result := self._evaluate(ticket.job, stop)) is None:
-            self._unreturned.appendleft(ticket)
-            self._waiting.put(ticket)
-        return result
+        finally:
+            for other in others:
+                self._start(other)
+        return True
 
     def _wait_for(self, ticket: _Ticket) -> bool:
         """Wait a moment for `ticket` to be done, and kill any worker that is overdue."""
@@ -156,7 +138,7 @@ class Pool(Generic[Job, Result]):
         failed_starts = 0
         try:
             while not self._closed:
-                worker = WorkerProcess(name, len(self._setup))
+                worker = WorkerProcess(name, self._shared)
                 self._deadlines[worker] = math.inf
                 try:
                     started = not self._closed and self._set_up(worker)
@@ -177,30 +159,35 @@ class Pool(Generic[Job, Result]):
             self._failure = error
 
     def _set_up(self, worker: WorkerProcess) -> bool:
-        reply = self._request(worker, self._setup, max(self._timeout_seconds, _LEAST_START_SECONDS))
-        if reply is not None:
-            unpack_reply(reply)
+        if reply := self._await(worker, worker.reply, max(self._timeout_seconds, _LEAST_START_SECONDS)):
+            reply.opened()
             self._any_started = True
         return reply is not None
 
     def _feed(self, worker: WorkerProcess) -> _Ticket | None:
         """Hand `worker` jobs for as long as it lives. Return the one that it died over, if any."""
-        while (ticket := self._waiting.get()) is not _GO_HOME:
+        while (ticket := self._waiting.get()[1]) is not _GO_HOME:
             if not worker.is_alive():  # it died idle, through no fault of this job
-                self._waiting.put(ticket)
+                self._start(ticket)
                 break
-            reply = self._request(worker, [ticket.message], self._timeout_seconds * 2**ticket.timeouts)
-            if reply is None:
+            request = partial(worker.evaluate, ticket.job, ticket.slice_seconds)
+            if (reply := self._await(worker, request, self._timeout_seconds * 2**ticket.timeouts)) is None:
                 return ticket
-            ticket.outcome = reply
-            ticket.done.set()
+            self._busy_seconds += reply.seconds
+            if isinstance(reply.result, Paused):
+                self._keep(ticket, reply.opened())
+                ticket.deaths = 0  # A job of an hour may well meet several.
+                self._start(ticket)
+            else:
+                ticket.outcome = reply
+                ticket.done.set()
         return None
 
-    def _request(self, worker: WorkerProcess, messages: list[Bytes], seconds: float) -> Bytes | None:
+    def _await(self, worker: WorkerProcess, request: Callable[[], Reply], seconds: float) -> Reply | None:
         """Return the worker's reply, or None if it died or was killed for taking longer than `seconds`."""
         self._deadlines[worker] = self._waited_seconds + seconds
         try:
-            reply = worker.request(messages)
+            reply = request()
         except OSError:
             return None
         self._deadlines[worker] = math.inf
@@ -219,6 +206,6 @@ class Pool(Generic[Job, Result]):
             seconds = self._timeout_seconds * 2 ** (ticket.timeouts - 1)
             ticket.outcome = WorkerError(f"One job hung {ticket.timeouts} times, the last time for {seconds:g} s.")
         else:
-            self._waiting.put(ticket)
+            self._start(ticket)
             return
         ticket.done.set()

@@ -13,6 +13,7 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from logging import LogRecord
 from multiprocessing import resource_tracker
 from typing import Any
@@ -23,13 +24,12 @@ from threadpoolctl import threadpool_limits
 from neuroevo.parallel._loky import LokyProcess
 from neuroevo.parallel.imports import WithSameImports, safe_path
 from neuroevo.parallel.log import PACKAGE_LOGGER, Recorder, replay
+from neuroevo.parallel.sharing import LARGE_BYTES, Shared, pickled, unpickled
 from neuroevo.parallel.signals import FROM_TERMINAL
 from neuroevo.parallel.streams import outlast_readers
-
-Bytes = bytes | bytearray | memoryview
+from neuroevo.parallel.tickets import sliced
 
 _HEADER_BYTES = 8
-_SMALL_MESSAGE_BYTES = 65_536
 _NO_SIGPIPE = getattr(socket, "MSG_NOSIGNAL", 0)
 _PR_SET_PDEATHSIG = 1
 
@@ -44,25 +44,21 @@ def limit_blas_threads() -> threadpool_limits:
     return threadpool_limits(1, user_api="blas")
 
 
-def pack_function(evaluate: Callable[..., Any]) -> list[Bytes]:
-    """Return the messages that set up a worker. They refer to the arrays in `evaluate` without copying them."""
-    arrays: list[pickle.PickleBuffer] = []
-    return [cloudpickle.dumps(evaluate, protocol=5, buffer_callback=arrays.append), *(array.raw() for array in arrays)]
+@dataclass
+class Reply:
+    result: Any = None
+    records: list[LogRecord] = field(default_factory=list)
+    error: BaseException | None = None
+    traceback: str = ""
+    seconds: float = 0.0
 
-
-def pack_job(job: Any) -> bytes:
-    """Return the message that asks a worker for the result of `job`."""
-    return cloudpickle.dumps((job, PACKAGE_LOGGER.getEffectiveLevel()))
-
-
-def unpack_reply(message: Bytes) -> Any:
-    """Log what the worker logged, then return what it returned or raise what it raised."""
-    reply: _Reply = pickle.loads(message)
-    replay(reply.records)
-    if reply.error is not None:
-        reply.error.add_note(f"\nIn a worker process:\n{reply.traceback}")
-        raise reply.error
-    return reply.result
+    def opened(self) -> Any:
+        """Log what the worker logged, then return what it returned or raise what it raised."""
+        replay(self.records)
+        if self.error is not None:
+            self.error.add_note(f"\nIn a worker process:\n{self.traceback}")
+            raise self.error
+        return self.result
 
 
 class WorkerProcess:
@@ -71,13 +67,13 @@ class WorkerProcess:
     It ends with the thread that made it. Only `kill` may be called from another thread.
     """
 
-    def __init__(self, name: str, setup_messages: int) -> None:
+    def __init__(self, name: str, function: Shared) -> None:
         self._socket, far_end = socket.socketpair()
         with far_end, _process_table:
             _prepare(self._socket)
             self._process = LokyProcess(
                 target=WithSameImports(_serve),
-                args=(far_end, setup_messages, os.getpid()),
+                args=(far_end, function, os.getpid()),
                 name=name,
                 daemon=True,
                 env={"OPENBLAS_NUM_THREADS": "1"},  # spares it starting threads that it will never use
@@ -86,18 +82,20 @@ class WorkerProcess:
                 _shield_children()
                 self._process.start()
 
-    def request(self, messages: Sequence[Bytes]) -> bytearray:
-        """Send `messages` and wait for the reply. Raises `OSError` if the process ends first."""
-        for message in messages:
-            _send(self._socket, message)
-        return _receive(self._socket)
+    def reply(self) -> Reply:
+        """Wait for the next reply, of which the first says that it is ready. Raises `OSError` if the process ends."""
+        return unpickled(_receive(self._socket))
+
+    def evaluate(self, job: Any, slice_seconds: float) -> Reply:
+        _send(self._socket, pickled((job, slice_seconds, PACKAGE_LOGGER.getEffectiveLevel())))
+        return self.reply()
 
     def is_alive(self) -> bool:
         with _process_table:
             return self._process.is_alive()
 
     def kill(self) -> None:
-        """End the process, and with it any `request` under way."""
+        """End the process, and with it any wait for its reply."""
         with _process_table, suppress(OSError):
             if self._process.is_alive():
                 os.kill(self._process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
@@ -138,14 +136,21 @@ def _prepare(end: socket.socket) -> None:
         end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
 
-def _send(end: socket.socket, message: Bytes) -> None:
-    header = len(message).to_bytes(_HEADER_BYTES)
-    for part in [header + message] if len(message) < _SMALL_MESSAGE_BYTES else [header, message]:
-        end.sendall(part, _NO_SIGPIPE)
+def _send(end: socket.socket, parts: Sequence[memoryview]) -> None:
+    """Each part's header holds its length, and whether more follow."""
+    for number, part in enumerate(parts, 1):
+        header = (2 * len(part) + (number < len(parts))).to_bytes(_HEADER_BYTES)
+        if len(part) >= LARGE_BYTES:
+            end.sendall(header, _NO_SIGPIPE)
+        end.sendall(part if len(part) >= LARGE_BYTES else header + part, _NO_SIGPIPE)
 
 
-def _receive(end: socket.socket) -> bytearray:
-    return _read(end, int.from_bytes(_read(end, _HEADER_BYTES)))
+def _receive(end: socket.socket) -> list[bytearray]:
+    parts, more = [], 1
+    while more:
+        size, more = divmod(int.from_bytes(_read(end, _HEADER_BYTES)), 2)
+        parts.append(_read(end, size))
+    return parts
 
 
 def _read(end: socket.socket, size: int) -> bytearray:
@@ -161,15 +166,7 @@ def _read(end: socket.socket, size: int) -> bytearray:
 # What follows runs in the worker.
 
 
-@dataclass
-class _Reply:
-    result: Any = None
-    records: list[LogRecord] = field(default_factory=list)
-    error: BaseException | None = None
-    traceback: str = ""
-
-
-def _serve(end: socket.socket, setup_messages: int, parent_pid: int) -> None:
+def _serve(end: socket.socket, function: Shared, parent_pid: int) -> None:
     """Take in `evaluate`, then answer one job after another."""
     for number in FROM_TERMINAL:
         signal.signal(number, signal.SIG_IGN)
@@ -179,27 +176,28 @@ def _serve(end: socket.socket, setup_messages: int, parent_pid: int) -> None:
     recorder = Recorder()
     evaluate: Any = None
 
-    def set_up(messages: list[bytearray]) -> None:
+    def set_up() -> None:
         nonlocal evaluate
-        evaluate = pickle.loads(messages[0], buffers=messages[1:])
+        evaluate = function.load()
         limit_blas_threads()
 
-    def work(messages: list[bytearray]) -> Any:
-        job, log_level = pickle.loads(messages[0])
+    def work(message: list[bytearray]) -> Any:
+        job, slice_seconds, log_level = unpickled(message)
         recorder.listen_from(log_level)
-        return evaluate(job, lambda: False)
+        return evaluate(job, sliced(slice_seconds))
 
     with suppress(OSError):  # the parent has gone
-        _send(end, _answer(set_up, [_receive(end) for _ in range(setup_messages)], recorder))
+        _send(end, _answer(set_up, recorder))
         while True:
-            _send(end, _answer(work, [_receive(end)], recorder))
+            _send(end, _answer(partial(work, _receive(end)), recorder))
 
 
-def _answer(step: Callable[[list[bytearray]], Any], messages: list[bytearray], recorder: Recorder) -> bytes:
+def _answer(step: Callable[[], Any], recorder: Recorder) -> list[memoryview]:
+    began = time.monotonic()
     try:
-        return cloudpickle.dumps(_Reply(step(messages), recorder.take()))
+        return pickled(Reply(step(), recorder.take(), seconds=time.monotonic() - began))
     except BaseException as error:  # noqa: BLE001  # raised again in the parent
-        return cloudpickle.dumps(_Reply(None, recorder.take(), _portable(error), traceback.format_exc().rstrip()))
+        return pickled(Reply(None, recorder.take(), _portable(error), traceback.format_exc().rstrip()))
 
 
 def _portable(error: BaseException) -> BaseException:

@@ -1,17 +1,17 @@
-"""Evaluate a stream of jobs on several cores, and get the results back in the order asked."""
+"""Evaluate a stream of jobs on several cores, and get the results back in a set order."""
 
 import multiprocessing
 import sys
 import threading
-from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
-from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from neuroevo.config.sections import Cluster
 from neuroevo.errors import require_extra
 from neuroevo.parallel._loky import cpu_count
-from neuroevo.parallel.pool import Evaluate, Job, Pool, Result, Stop, WorkerError
+from neuroevo.parallel.pool import Pool, WorkerError
+from neuroevo.parallel.tickets import Evaluate, Job, Result, Stop, Ticket, Workers
 from neuroevo.parallel.worker_process import limit_blas_threads
 
 if TYPE_CHECKING:
@@ -19,24 +19,8 @@ if TYPE_CHECKING:
 
 __all__ = ["Evaluate", "Stop", "WorkerError", "Workers", "local_cores", "start_workers", "worker_count", "workers_for"]
 
-Job_contra = TypeVar("Job_contra", contravariant=True)
-Result_co = TypeVar("Result_co", covariant=True)
-
 # A worker's thread needs the GIL a few times per job. By default, a busy main thread keeps it for 5 ms each time.
 _SWITCH_INTERVAL_SECONDS = 1e-4
-
-
-class Workers(Protocol[Job_contra, Result_co]):
-    """Somewhere to have jobs evaluated. Where a job runs, and how often, does not show in its result."""
-
-    def submit(self, job: Job_contra, work: float = 0.0) -> None:
-        """Queue `job` without waiting for it. `work` is a guess at its length, in any unit."""
-
-    def next(self, stop: Stop) -> Result_co | None:
-        """Return the result of the oldest unreturned job, or raise what it raised.
-
-        Returns None as soon as `stop()` is true; that job then stays the oldest.
-        """
 
 
 def worker_count(count: int | None) -> int:
@@ -73,15 +57,15 @@ def start_workers(
     *,
     timeout: float = 120.0,
     lost: Callable[[str], Result] | None = None,
-) -> Iterator[Workers[Job, Result]]:
+) -> Iterator[Workers[Job, Result, Any]]:
     """Yield workers, and end or release them on exit.
 
     `where` is a number of processes, None for one on every usable core, or a Dask scheduler's address or client. A
     single worker is this process.
 
     `evaluate(job, stop)` is pure, holds the data, and goes to each worker once. It polls `stop()` now and then, and
-    returns None only if that made it give up. A worker is replaced, and its job retried, when it dies or keeps `next`
-    waiting for `timeout` seconds; that time doubles whenever the same job overruns it. Given `lost`, a
+    returns None or `Paused` only if that made it give up. A worker is replaced, and its job retried, when it dies or
+    keeps `next` waiting for `timeout` seconds; that time doubles whenever the same job overruns it. Given `lost`, a
     job that hangs its worker, or keeps killing it, has the result `lost(reason)`.
     """
     where = where.scheduler if isinstance(where, Cluster) else where
@@ -95,8 +79,7 @@ def start_workers(
         elif (count := worker_count(where)) == 1:
             yield _InProcess(evaluate)
         else:
-            with closing(Pool(evaluate, timeout, lost)) as pool:
-                pool.add_workers(count)
+            with closing(Pool(evaluate, count, timeout, lost)) as pool:
                 yield pool
 
 
@@ -108,21 +91,24 @@ def workers_for(problem: "Problem", where: Any) -> AbstractContextManager[Worker
     return start_workers(problem.evaluator, where, timeout=1.2 * problem.limit.seconds + 2, lost=problem.limit.failure)
 
 
-class _InProcess(Generic[Job, Result]):
+class _InProcess(Workers[Job, Result, Ticket]):
     """`Workers` that evaluate each job in this process, when its result is asked for."""
 
-    def __init__(self, evaluate: Evaluate[Job, Result]) -> None:
-        self._evaluate = evaluate
-        self._jobs: deque[Job] = deque()
+    ticket_type = Ticket
 
-    def submit(self, job: Job, work: float = 0.0) -> None:
-        self._jobs.append(job)
+    def __init__(self, evaluate: Evaluate[Job, Result]) -> None:
+        super().__init__()
+        self._evaluate = evaluate
+
+    @property
+    def count(self) -> int:
+        return 1
 
     def next(self, stop: Stop) -> Result | None:
-        job = self._jobs.popleft()
-        if (result := None if stop() else self._evaluate(job, stop)) is None:
-            self._jobs.appendleft(job)
-        return result
+        return None if stop() else self._evaluate_here(self._evaluate, stop)
+
+    def _start(self, ticket: Ticket) -> None:
+        """It waits for its turn."""
 
 
 class _ProcessSettings:

@@ -11,7 +11,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from neuroevo.report.tabulation import tables
+from neuroevo.report.tabulation import effort, tables
 from neuroevo.runs.folder import Folder
 from neuroevo.tasks.findings import number
 from neuroevo.tasks.kinds import kind_of_run
@@ -109,6 +109,7 @@ def show_status(folder: Folder) -> None:
         lines += [
             f"Generation {search['generation']:,}: {counts}.",
             describe(search | ({} if running else {"seconds_left": None})) + ".",
+            *effort(summary),
         ]
     console().print("\n".join(lines), soft_wrap=True)
 

@@ -12,7 +12,7 @@ from neuroevo.report.network_plot import plot_network
 from neuroevo.report.results import Results
 from neuroevo.report.sections import Chart, contents
 from neuroevo.report.style import inline_svg, lay_out, save_plot
-from neuroevo.report.tabulation import tables
+from neuroevo.report.tabulation import effort, tables
 from neuroevo.runs.folder import Folder
 from neuroevo.tasks.findings import number, weights
 
@@ -35,7 +35,7 @@ def write_report(folder: Folder, results: Results, settings: str) -> None:
     if not results.parts:
         save_plot(plot_network(results), folder.plots / "network.png")
         page |= {"networks": list(_networks(results)), "shown": results.core.select("compact").row}
-        page |= {"dropped": dict(own.dropped), "derived": own.derived}
+        page |= {"dropped": dict(own.dropped), "derived": own.derived, "effort": effort(summary)}
         page |= {"note": results.description.note.format_map(summary)}
     write_text(folder.report, _TEMPLATES.get_template("report.html").render(page))
 

@@ -1,4 +1,4 @@
-"""The tables that a summary makes, as text, for the terminal and the page alike."""
+"""The tables and sentences that a summary makes, as text, for the terminal and the page alike."""
 
 from typing import Any
 
@@ -12,6 +12,17 @@ def tables(summary: dict[str, Any]) -> list[Tabulation]:
         return [_comparison(summary)]
     scores = [_scores(summary)] if "rows" in summary and "scores" in summary else []
     return scores + kind_of_run(summary).description.tables(summary)
+
+
+def effort(summary: dict[str, Any]) -> list[str]:
+    """Return sentences on whether more time or more workers would help."""
+    sentences = []
+    if outlook := summary.get("outlook"):
+        sentences += [f"More time is {'' if outlook['is_promising'] else 'un'}likely to help: {outlook['reason']}."]
+    if workers := summary.get("workers"):
+        who = "The one worker was" if workers["count"] == 1 else f"The {workers['count']} workers were"
+        sentences += [f"{who} busy for {workers['busy']:.0%} of the time."]
+    return sentences
 
 
 def _scores(summary: dict[str, Any]) -> Tabulation:

@@ -15,10 +15,11 @@ from neuroevo.evolution.episodes.tuner import EpisodeState, Goal
 from neuroevo.evolution.individual import Individual, Offspring, Validation
 from neuroevo.evolution.normal import Normal
 from neuroevo.evolution.rows.ensemble import Ensemble
-from neuroevo.evolution.rows.jobs import Distillation, Race, Trial
+from neuroevo.evolution.rows.jobs import Distillation, Progress, Race, Trial
 from neuroevo.evolution.rows.state import Restart, RowState
 from neuroevo.evolution.state import State, Tally
 from neuroevo.files import replacing
+from neuroevo.network.training import Snapshot
 from neuroevo.tasks.model_file import GENOME_TYPES
 
 log = logging.getLogger(__name__)
@@ -56,6 +57,8 @@ STORED_TYPES: Types = {
     "table.trial": Trial,
     "table.distillation": Distillation,
     "table.race": Race,
+    "table.progress": Progress,
+    "snapshot": Snapshot,
     "agent.state": EpisodeState,
     "agent.goal": Goal,
     "agent.lineage": Lineage,

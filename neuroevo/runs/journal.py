@@ -22,7 +22,7 @@ Watcher = Callable[[Progress], None]
 
 _SAVE_SECONDS = 1.0, 45.0
 """Saves come as often as their share of the time allows, within these bounds."""
-_SAVE_SHARE = 0.01
+_SAVE_SHARE = 0.008
 _SUMMARY_SECONDS, _WATCH_SECONDS = 5.0, 0.1
 
 

@@ -16,7 +16,7 @@ from neuroevo.evolution.individual import Individual
 from neuroevo.evolution.rows.outcome import MOST_POLISH, POLISH_SHARE
 from neuroevo.evolution.state import State
 from neuroevo.network.training import Stop, never
-from neuroevo.parallel.workers import Workers
+from neuroevo.parallel.tickets import Usage, Workers
 from neuroevo.tasks.interface import Problem
 
 
@@ -65,24 +65,31 @@ class Loop:
         if not (callback is None or callable(callback)):
             raise InputError(f"`callback` must be a function that takes the progress, not {callback!r}.")
         self._callback, self._called_off = callback, False
+        self._usage: Callable[[], Usage | None] = lambda: None
         self.search, self.limits = problem.search(state, budget), budget.limits()
         self._seconds = self._searching_seconds = self.limits.get("time", math.inf)
         if problem.settings.backprop == "final":
             self._searching_seconds -= min(POLISH_SHARE * self._seconds, MOST_POLISH)
 
     def run(self, workers: Workers, after_result: Callable[[], object]) -> str:
-        """Search until a limit is reached, and return its name."""
+        """Search until a limit is reached, and return its name. `after_result` is also called as a long job goes on."""
+        self._usage = workers.usage
         for job in self.search.state.pending:
-            workers.submit(job, job.work)
+            workers.submit(job, job.work, job.due)
         while not (reason := self.reason_to_stop()):
             for job in self.search.ask():
-                workers.submit(job, job.work)
+                workers.submit(job, job.work, job.due)
             if result := workers.next(self._cut):
                 generation = self.search.state.generation
                 self.search.tell(result)
                 after_result()
                 if self._callback and self.search.state.generation > generation and self.search.state.front:
                     self._called_off = bool(self._callback(self._generation()))
+            else:
+                self.search.state.pending = workers.unreturned()
+                after_result()
+        usage = workers.usage()
+        self._usage = lambda: usage
         return reason
 
     def reason_to_stop(self) -> str | None:
@@ -125,8 +132,9 @@ class Loop:
     def summary(self) -> dict[str, Any]:
         """Return where the search stands, and what each operator has cost and brought."""
         operators = {name: asdict(tally) for name, tally in self.search.state.tallies.items()}
-        best = self.search.settled().tuner.front()[-1]
-        return self.problem.facts(self.search) | {"operators": operators, "best_id": best.id, "search": self.record()}
+        tuner = self.search.settled().tuner
+        own = {"operators": operators, "best_id": tuner.front()[-1].id, "outlook": tuner.outlook()._asdict()}
+        return self.problem.facts(self.search) | own | {"workers": self._usage(), "search": self.record()}
 
     def population(self) -> list[Individual]:
         return self.search.settled().population()

@@ -1,10 +1,12 @@
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 import pytest
 from searches import advance, problem_of
 
+from neuroevo.archive import read_archive, write_archive
 from neuroevo.config import sections as config
 from neuroevo.errors import RunError
 from neuroevo.evolution.constants import Constants
@@ -16,7 +18,9 @@ from neuroevo.evolution.toolbox import METHODS
 from neuroevo.network.invariants import check_genome
 from neuroevo.network.loss import LOG_LOSS, Truth
 from neuroevo.network.training import never
+from neuroevo.parallel.tickets import Paused
 from neuroevo.parallel.workers import start_workers
+from neuroevo.runs.checkpoint import STORED_TYPES
 from neuroevo.runs.loop import Clock, Loop
 
 
@@ -78,11 +82,7 @@ def test_effort_grows_where_there_is_much_to_learn():
 
 def test_what_is_kept_is_bounded_and_valid(evolved):
     search, restart = evolved[0], evolved[0].state.tuning.restart
-    assert (
-        len(search.state.population) == 8
-        and len(restart.ensemble.members) <= MAX_MEMBERS
-        and len(search.state.pending) <= 8
-    )
+    assert len(search.state.population) == 8 and len(restart.ensemble.members) <= MAX_MEMBERS
     for individual in (*search.state.population, *restart.front, *restart.ensemble.members):
         for genome in individual.genomes:
             check_genome(genome, search.tuner.evaluator.grid, outputs=1)
@@ -205,3 +205,52 @@ def test_stacking_finds_the_mix_that_made_the_labels(outputs):
     start = np.array([0.5, 0, 0.5])
     np.testing.assert_allclose(weights := stack(members, truth, start, np.ones(3)), [0.8, 0.4, 0], atol=0.04)
     assert stack(members, truth, start, np.array([1, 1.5, 1]))[1] < weights[1]  # A member's own loss counts too.
+
+
+@pytest.mark.parametrize("kind", ["inherits", "distilled", "derive", "size"])
+def test_a_trial_that_is_paused_at_every_chance_and_stored_has_the_same_result(evolved, kind, tmp_path, monkeypatch):
+    monkeypatch.setattr("neuroevo.network.training._WORK_BETWEEN_STOPS", 2e-4)
+    evaluator, pauses = evolved[0].tuner.evaluator, []
+    job, result = next(
+        (job, result)
+        for job, result in evolved[1]
+        if result.individual
+        and result.individual.final
+        and result.work > 0.02
+        and getattr(job.offspring, kind, getattr(job.offspring.genomes[0].training, kind, None))
+    )
+    while isinstance(again := evaluator(job, lambda: True), Paused):
+        pauses.append(again.work)
+        job = replace(job, progress=again.progress)
+        if len(pauses) % 10 == 1:
+            with (tmp_path / "job").open("wb") as file:
+                write_archive(file, "job", STORED_TYPES, job)
+            job = read_archive(tmp_path / "job", "job", STORED_TYPES, lambda job: job)
+    assert len(pauses) > 2 * evaluator.folds and pauses[-1] < pauses[0] / 2
+    assert (again.work, again.individual.loss) == (result.work, result.individual.loss)
+    np.testing.assert_array_equal(again.individual.final.vector(), result.individual.final.vector())
+
+
+def test_short_jobs_overtake_long_ones(evolved):
+    jobs = [job for job, _ in evolved[1]]
+    overtaken = [(first, then) for first, then in pairwise(jobs) if first.number > then.number]
+    assert overtaken and all(first.work < then.work for first, then in overtaken)
+
+
+def test_more_jobs_are_in_flight_as_the_work_adds_up(evolved):
+    counts = []
+    for work in (7, 70, 700):
+        search = evolved[0].settled()
+        search.state.work, search.state.pending = work, []
+        counts.append(len(search.ask()))
+    assert counts[0] < 8 and counts[1] > 16 and counts[2] > 32
+
+
+def test_more_time_is_promising_while_the_loss_falls(evolved):
+    young = make_task().search(None, config.Budget())
+    advance(young, lambda state: state.work > 0.5)
+    assert young.tuner.outlook().is_promising
+    stalled = evolved[0].settled()
+    stalled.tuner._extend_trail()
+    stalled.state.work *= 3
+    assert stalled.tuner.outlook() == (False, "validation loss fell by 0.0% in the later half of the work")

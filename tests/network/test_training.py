@@ -79,7 +79,7 @@ def test_absent_weights_stay_absent(genome):
 
 def test_a_diverged_or_stopped_training_gives_nothing(step):
     assert fitted(step, hidden=[8, 8], rate=1e30) is None
-    assert fitted(step, stop=lambda: True) is None
+    assert fitted(step, stop=lambda: True, steps=10**6) is None
 
 
 @given(genomes())

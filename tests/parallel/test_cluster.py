@@ -1,6 +1,7 @@
 """A real scheduler and real workers, in processes of their own on 127.0.0.1."""
 
 import ctypes
+import gc
 import importlib
 import multiprocessing
 import os
@@ -14,12 +15,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 
+import cloudpickle
 import dask
 import numpy as np
 import psutil
 import pytest
 from distributed import Client
-from processes import assert_same_run, has_ended, started, wait_for
+from processes import Counting, assert_same_run, has_ended, started, wait_for
 
 from neuroevo import InputError, NeuroEvoRegressor, evolve, load, resume, run
 from neuroevo.errors import RunError
@@ -111,6 +113,33 @@ def test_the_next_run_clears_the_data_that_a_killed_one_left(cluster, experiment
     assert held_by(cluster) == 1
     resume(tmp_path / "run", ["budget={evaluations: 3}"])
     wait_for(lambda: held_by(cluster) == 0)
+
+
+def test_a_long_job_goes_on_from_slice_to_slice(cluster, monkeypatch):
+    monkeypatch.setattr("neuroevo.parallel.tickets.SLICE_SECONDS", (0.01, 0.01))
+    monkeypatch.setattr(cloudpickle.cloudpickle, "_PICKLE_BY_VALUE_MODULES", {"processes"})
+    cluster.add_worker()
+    with start_workers(lambda job, stop: job(stop), cluster.client) as pool:
+        for due, to in enumerate((1, 4, 2)):
+            pool.submit(Counting(to), due=due)
+        results, seen = [], set()
+        while jobs := pool.unreturned():
+            seen |= {job.progress for job in jobs}
+            results += filter(None, [pool.next(lambda: False)])
+        assert (results, seen) == ([1, 4, 2], {0, 1, 2, 3})
+
+
+def test_an_array_that_many_jobs_hold_is_sent_once_and_dropped_with_them(cluster):
+    cluster.add_worker()
+    weights = np.ones(100_000)
+    with start_workers(lambda job, stop: (job.ctypes.data, job.sum()), cluster.client) as pool:
+        for _ in range(6):
+            pool.submit(weights)
+        results = [pool.next(lambda: False) for _ in range(6)]
+        assert len(set(results[1:])) == 1 and results[1][1] == 100_000
+        assert any(cluster.client.has_what().values())
+        del weights
+        wait_for(lambda: gc.collect() is None or not any(cluster.client.has_what().values()))
 
 
 def test_the_data_reaches_each_worker_once(cluster, tmp_path):

@@ -14,7 +14,9 @@ from unittest import mock
 
 import joblib
 import numpy as np
+import psutil
 import pytest
+from processes import Counting
 from threadpoolctl import threadpool_info
 
 from neuroevo.parallel.log import log_to
@@ -48,7 +50,7 @@ def worker_pids():
 @contextmanager
 def started(count=2, **options):
     """Yield workers whose jobs are functions, once every one of them is ready."""
-    with start_workers(lambda job, stop: job(), count, **options) as workers:
+    with start_workers(lambda job, stop: job(stop) if hasattr(job, "pauses") else job(), count, **options) as workers:
         seen = set()
 
         def all_have_answered():
@@ -70,6 +72,26 @@ class TestEveryKindOfWorkers:
     def test_results_come_in_the_order_asked(self, workers):
         jobs = [lambda n=n: time.sleep(0.05 * (n % 3 == 0)) or n for n in range(7)]
         assert results(workers, jobs) == list(range(7))
+
+    def test_a_job_that_is_due_sooner_overtakes(self, workers):
+        for due in (3, 1, 2):
+            workers.submit(lambda due=due: due, due=due)
+        assert [workers.next(within(60)) for _ in range(3)] == [1, 2, 3]
+
+    def test_a_long_job_goes_on_from_slice_to_slice_and_shows_its_progress(self, workers, monkeypatch):
+        monkeypatch.setattr("neuroevo.parallel.tickets.SLICE_SECONDS", (0.01, 0.01))
+        workers.submit(Counting(3))
+        seen = []
+        while (result := workers.next(within(60))) is None:
+            seen += [job.progress for job in workers.unreturned()]
+        workers.unreturned()
+        assert result == 3 and seen == sorted(seen) and seen[0] in (1, 2)
+
+    def test_the_time_that_jobs_take_is_counted(self, workers):
+        before = workers.usage()
+        results(workers, [lambda: time.sleep(0.2) or 1] * workers.count)
+        time.sleep(0.2)
+        assert before != workers.usage() and 0 < workers.usage()["busy"] < 1
 
     def test_large_arrays_go_both_ways(self, workers):
         array = np.arange(1e6)
@@ -146,6 +168,27 @@ def test_the_data_arrives_whole_and_as_writable_as_it_was():
     with start_workers(evaluate, 2) as workers:
         wait_until(lambda: results(workers, [0])[0][0] != os.getpid())
         assert results(workers, [0])[0][1:] == evaluate(0, None)[1:]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads a process's memory map")
+def test_workers_share_the_data_but_not_what_they_write_on_it():
+    rows, scratch = np.ones(5_000_000), np.zeros(100_000)
+
+    def evaluate(job, stop):
+        if (pid := os.getpid()) == parent:
+            return None, None, None
+        time.sleep(0.01)
+        first = scratch[0] = scratch[0] or pid
+        return pid, first, rows.sum()
+
+    parent, seen = os.getpid(), set()
+    with start_workers(evaluate, 2) as workers:
+        wait_until(lambda: seen.update(results(workers, "ab")) or len(seen - {(None,) * 3}) >= 2)
+        assert seen - {(None,) * 3} == {(pid, pid, 5e6) for pid in worker_pids()}
+        for pid in worker_pids():
+            assert any(
+                part.shared_clean + part.shared_dirty >= rows.nbytes for part in psutil.Process(pid).memory_maps()
+            )
 
 
 @pytest.mark.parametrize(("fault", "report"), [("SIGKILL", "died (signal 9"), ("SIGSTOP", "hung")])

@@ -24,6 +24,7 @@ class Episode:
     genome: Genome
     seed: Seed | None
     work: float = 0.0
+    due: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ import numpy as np
 
 from neuroevo.config import sections
 from neuroevo.errors import RunError
+from neuroevo.evolution import schedule
 from neuroevo.evolution.constants import CONSTANTS
 from neuroevo.evolution.episodes.jobs import SEARCH, Episode, Score, mean_score, with_scores
 from neuroevo.evolution.episodes.lineage import Lineage
@@ -24,7 +25,7 @@ from neuroevo.evolution.episodes.reevaluation import (
 )
 from neuroevo.evolution.episodes.variations import Planner, Shape
 from neuroevo.evolution.individual import FitnessAndComplexity, Individual, Offspring
-from neuroevo.evolution.search import Search, Tuner
+from neuroevo.evolution.search import Outlook, Search, Tuner
 from neuroevo.evolution.selection import distinct, pareto_front
 from neuroevo.evolution.space import Space
 from neuroevo.network.genome import Genome
@@ -110,6 +111,12 @@ class EpisodeTuner(Tuner):
         simpler = (one for one in self.state.front if one.complexity < winner.complexity)
         return [*(one for one in simpler if mean_score(one) < mean_score(winner)), winner]
 
+    def outlook(self) -> Outlook:
+        if self.own.winner:
+            return Outlook(False, "the task is solved")
+        last, now = min(self.state.improved_in, self.state.generation), self.state.generation
+        return Outlook(2 * last >= now, f"the best network was found in generation {last:,} of {now:,}")
+
     def refill(self) -> None:
         """Ask for the episodes of every lineage and reevaluation that is waiting for none."""
         state, own, known = self.state, self.own, len(self.state.pending)
@@ -118,7 +125,7 @@ class EpisodeTuner(Tuner):
                 self._ask_round(number, reevaluation)
         # A proof may be the end of the search.
         if not any(reevaluation.purpose == "prove" for reevaluation in own.reevaluations.values()):
-            while len(own.lineages) < max(1, self.settings.population // CONSTANTS.population_per_lineage):
+            while self._wants_lineage():
                 own.lineages[self._number()] = self._lineage()
             for number, lineage in own.lineages.items():
                 if not lineage.is_playing:
@@ -154,6 +161,13 @@ class EpisodeTuner(Tuner):
             self._admit(owner.individual(self._number(), episode.genome, [score.fitness]))
         if not owner.is_playing:
             self._end_generation(episode.owner, owner)
+
+    def _wants_lineage(self) -> bool:
+        """A generation waits for its last episode, so it takes more episodes than workers to keep those busy."""
+        trainings = [lineage.genome.training for lineage in self.own.lineages.values()]
+        workers = schedule.width(self.state.evaluations * CONSTANTS.episode_work)
+        is_narrow = sum(one.samples * one.episodes for one in trainings) < workers
+        return is_narrow or len(trainings) < self.settings.population // CONSTANTS.population_per_lineage
 
     def _lineage(self) -> Lineage:
         own, rng, search = self.own, self._rng(1), self.search

@@ -9,6 +9,7 @@ import numpy as np
 from neuroevo.evolution.individual import Individual, Offspring
 from neuroevo.network.compiled import Floats
 from neuroevo.network.genome import Genome
+from neuroevo.network.training import Snapshot
 
 SoftTargets = tuple[Floats, ...]
 """For each fold, what a teacher that trained on that fold predicts for its practice rows."""
@@ -30,6 +31,20 @@ class Race:
 
 
 @dataclass(frozen=True, eq=False)
+class Progress:
+    """How far a trial has come."""
+
+    work: float = 0.0
+    """That of the folds that it has begun."""
+    genomes: tuple[Genome, ...] = ()
+    outputs: Floats | None = None
+    """Those of the folds that it has ended."""
+    individual: Individual | None = None
+    """Once only its final network is left to train."""
+    snapshot: Snapshot | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Trial:
     """The job of training and scoring an offspring on each fold of a restart's split."""
 
@@ -44,6 +59,13 @@ class Trial:
     soft_targets: SoftTargets | None = None
     blind: bool = False
     """Whether the derived inputs that it asks for are drawn at random, and not screened."""
+    due: float = 0.0
+    progress: Progress = Progress()
+
+    @property
+    def pauses(self) -> bool:
+        """Whether it loses nothing by being stopped."""
+        return self.fitter == "backprop"
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +77,7 @@ class Distillation:
     work: float
     teachers: tuple[tuple[Genome, ...], ...]
     weights: np.ndarray
+    due: float = 0.0
 
 
 Job = Trial | Distillation

@@ -36,7 +36,7 @@ class Outcome:
     """How much each of those counts."""
 
 
-def outcome(search: Search, polish: Callable[[Trial], Result | None] | None = None) -> Outcome:
+def outcome(search: Search, polish: Callable[[Trial], object] | None = None) -> Outcome:
     """Choose the front and the ensemble. Given `polish`, the front first gets some backpropagation, best first."""
     tuner: Any = search.settled().tuner
     state, own = tuner.state, tuner.own
@@ -45,7 +45,7 @@ def outcome(search: Search, polish: Callable[[Trial], Result | None] | None = No
         for individual in reversed(state.front):
             if sum(result.work for result in results) > min(POLISH_SHARE * state.work, MOST_POLISH):
                 break
-            results += filter(None, [polish(_polishing(individual))])
+            results += [result] if isinstance(result := polish(_polishing(individual)), Result) else []
         own.restart.arrivals = [result.individual for result in results if result.individual]
         tuner.select()
 

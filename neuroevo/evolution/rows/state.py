@@ -39,7 +39,7 @@ class RowState:
     retired: list[Ensemble] = field(default_factory=list)
     """The ensembles of the last few restarts."""
     trail: tuple[tuple[float, float, float], ...] = ()
-    """Work, best loss and ensemble loss, at growing intervals. Generations are too far apart to show a short search."""
+    """Work, best loss and ensemble loss, at growing intervals and then at the end of each restart."""
     given: list[Genome] = field(default_factory=list)
     """The user's networks that have yet to be trained, last first."""
 

@@ -12,16 +12,16 @@ from typing import Protocol
 import numpy as np
 
 from neuroevo.errors import InputError, did_you_mean
-from neuroevo.evolution import priors
+from neuroevo.evolution import priors, schedule
 from neuroevo.evolution.constants import CONSTANTS
 from neuroevo.evolution.individual import Individual, Offspring
 from neuroevo.evolution.rows import variations
 from neuroevo.evolution.rows.ensemble import validation_of
 from neuroevo.evolution.rows.fitters import FITTERS, fitter_for
-from neuroevo.evolution.rows.jobs import Distillation, Job, Race, Result, Trial
+from neuroevo.evolution.rows.jobs import EXACT, Distillation, Job, Race, Result, Trial
 from neuroevo.evolution.rows.state import Restart, RowState
 from neuroevo.evolution.rows.variations import FOR_PURPOSE, VARIATIONS, Planner, Variation
-from neuroevo.evolution.search import Search, Tuner
+from neuroevo.evolution.search import Outlook, Search, Tuner
 from neuroevo.evolution.selection import distinct, pareto_front
 from neuroevo.evolution.space import Space
 from neuroevo.evolution.state import State
@@ -94,9 +94,12 @@ class RowTuner(Tuner):
         return [*self.elites(), *(member for ensemble in self.own.retired for member in ensemble.members)]
 
     def refill(self) -> None:
-        while self._has_room():
-            self.state.pending.append(self._distillation() or self._trial())
-            self.state.asked += 1
+        state = self.state
+        while len(state.pending) < schedule.jobs_in_flight(state.work, self.evaluator.folds):
+            job = self._distillation() or self._trial()
+            wait = schedule.width(state.work) * job.work if state.asked else 0  # The first gives a model at once.
+            state.pending.append(replace(job, due=state.clock + wait))
+            state.asked += 1
 
     def tell(self, job: Job, result: Result) -> None:
         state, restart = self.state, self.own.restart
@@ -108,6 +111,8 @@ class RowTuner(Tuner):
         self.own.spent[job.variation] = self.own.spent.get(job.variation, 0) + result.work
         if result.individual and is_current:
             restart.arrivals.append(result.individual)
+        elif result.individual:
+            self._join_retired(result.individual, job.restart)
         ends_generation = state.evaluations % self.settings.population == 0
         # Selection is not free, so after cheap trials it waits for a few more.
         if ends_generation or not state.front or state.work > 1.04 * restart.selected_at + 0.02:
@@ -115,6 +120,7 @@ class RowTuner(Tuner):
         if ends_generation:
             state.generation += 1
             if self._has_settled():
+                self._extend_trail()
                 self.own.retired = [*self.own.retired, restart.ensemble][-CONSTANTS.restarts_kept :]
                 state.front = (
                     restart.front or state.front
@@ -139,19 +145,37 @@ class RowTuner(Tuner):
             state.tally(individual.operator).kept += individual in restart.arrivals
         restart.arrivals, restart.selected_at = [], state.work
         if state.front and not restart.number and state.work > (1.1 * own.trail[-1][0] if own.trail else 0.1):
-            own.trail += ((state.work, state.front[-1].loss, restart.ensemble.loss),)
+            self._extend_trail()
         loss = state.front[-1].loss if self.settings.max_parameters and state.front else restart.ensemble.loss
         if loss < state.lowest_loss:
             state.lowest_loss, state.improved_in = loss, state.generation + 1
         if restart.ensemble.loss < (1 - CONSTANTS.clear_gain) * restart.gained_loss:
             restart.gained_at, restart.gained_loss = state.work, restart.ensemble.loss
 
-    def _has_room(self) -> bool:
-        """A fuller window keeps more workers busy, but breeds from older results, which hurts a young search most."""
-        works = [job.work for job in self.state.pending]
-        if len(works) >= self.settings.population:
-            return False
-        return not works or self.state.work > CONSTANTS.young_work or sum(works) < CONSTANTS.young_window * max(works)
+    def outlook(self) -> Outlook:
+        """Judge by the later half of the work, since gains shrink from one doubling to the next."""
+        state, column = self.state, 1 if self.settings.max_parameters else 2
+        points = [*self.own.trail, (state.work, state.front[-1].loss, self.own.ensemble.loss)]
+        earlier = min((point[column] for point in points if point[0] <= state.work / 2), default=None)
+        if earlier is None:
+            return Outlook(True, "the search has only just begun")
+        if (now := min(point[column] for point in points)) < EXACT:
+            return Outlook(False, "a network gets every row right")
+        gain = 1 - self.reported(now) / self.reported(earlier)
+        return Outlook(gain > CONSTANTS.clear_gain, f"validation loss fell by {gain:.1%} in the later half of the work")
+
+    def _extend_trail(self) -> None:
+        self.own.trail += ((self.state.work, self.state.front[-1].loss, self.own.restart.ensemble.loss),)
+
+    def _join_retired(self, individual: Individual, restart: int) -> None:
+        """A long trial may outlast its restart."""
+        self.search.rank([individual])
+        self.own.retired = [
+            ensemble.joined_by([individual], self.evaluator.truth(restart))
+            if validation_of(ensemble.members[0]).restart == restart
+            else ensemble
+            for ensemble in self.own.retired
+        ]
 
     def _trial(self) -> Trial:
         state, restart, folds, rng = self.state, self.own.restart, self.evaluator.folds, self._rng(self.state.asked)
@@ -164,14 +188,15 @@ class RowTuner(Tuner):
         price = FITTERS[fitter].price(genome)
         steps = max(1, min(genome.training.steps, int(budget / price)))
         race = self._race(offspring) if restart.front and name != "initial" else None
-        work, soft_targets = folds * (steps * price + SETUP_WORK), restart.soft_targets if offspring.distilled else None
+        work = (folds + self.space.has_finals * CONSTANTS.final_steps[folds == 1]) * (steps * price + SETUP_WORK)
+        soft_targets = restart.soft_targets if offspring.distilled else None
         offspring = offspring.trained_with(steps=steps)
         return Trial(state.asked, restart.number, name, work, offspring, fitter, race, soft_targets, self.is_blind)
 
     def _trial_budget(self, variation: Variation) -> float:
         is_side_line = variation.small and not self.settings.max_parameters
         effort = variation.effort * (CONSTANTS.small_effort if is_side_line else 1)
-        return min(effort * max(CONSTANTS.trial_share * self.state.work, CONSTANTS.least_trial), CONSTANTS.most_trial)
+        return schedule.trial_budget(self.state.work, effort)
 
     def _prior(self, variation: Variation) -> priors.Prior:
         if self.settings.backprop is not True:

@@ -18,7 +18,7 @@ from neuroevo.evolution.individual import Individual, Validation
 from neuroevo.evolution.priors import UNRESTRAINED
 from neuroevo.evolution.rows.ensemble import validation_of
 from neuroevo.evolution.rows.fitters import FITTERS
-from neuroevo.evolution.rows.jobs import EXACT, Distillation, Job, Result, Trial
+from neuroevo.evolution.rows.jobs import EXACT, Distillation, Job, Progress, Result, Trial
 from neuroevo.evolution.rows.racing import keeps_up
 from neuroevo.evolution.rows.screening import screen
 from neuroevo.evolution.rows.symmetry import symmetries
@@ -32,7 +32,8 @@ from neuroevo.network.grid import Grid
 from neuroevo.network.loss import Targets, Truth
 from neuroevo.network.reshaping import with_derived, with_width
 from neuroevo.network.surgery import frozen, tidy
-from neuroevo.network.training import Examples, Stop, predict
+from neuroevo.network.training import Examples, Snapshot, Stop, Trainer, predict
+from neuroevo.parallel.tickets import Paused
 from neuroevo.tasks.table.distillation import practice_count, practice_rows, practice_visits
 from neuroevo.tasks.table.folds import Fold, Folding
 
@@ -98,51 +99,85 @@ class RowEvaluator:
         arrays = (*self.rows[:2], *self.targets[:3], *(held_out for _, held_out in self.split(0).folds))
         return "".join(f"{crc32(np.ascontiguousarray(array).data):08x}" for array in arrays)
 
-    def __call__(self, job: Job, stop: Stop) -> Result | None:
-        """Return the job's result, or None if `stop` became true first."""
+    def __call__(self, job: Job, stop: Stop) -> Result | Paused | None:
+        """Return the job's result. If `stop` becomes true first, return how far it came, or None if that is lost."""
         with np.errstate(all="ignore"):  # A network that overflows fails its trial.
-            return self._distillation(job, stop) if isinstance(job, Distillation) else self._trial(job, stop)
+            if isinstance(job, Distillation):
+                return self._distillation(job, stop)
+            progress: Progress | Result | None = job.progress
+            while isinstance(progress, Progress):
+                progress = self._advance(job, progress, stop)
+                if isinstance(progress, Progress) and (progress.snapshot or stop()):
+                    return Paused(progress, _work_left(job, progress)) if job.pauses else None
+            return progress
 
-    def _trial(self, job: Trial, stop: Stop) -> Result | None:
-        split, offspring, work = self.split(job.restart), job.offspring, 0.0
-        price = FITTERS[job.fitter].price
-        genomes, outputs = [], split.truth.values[:0]
-        for fold, (_, held_out) in enumerate(split.folds):
-            rng = np.random.default_rng([self.seed, job.number, fold])
-            start = offspring.genomes[fold % len(offspring.genomes)]
-            if start.training.derive or start.training.combine:
-                known, (start, cost) = start.derived, self._with_derived(job, start, fold)
-                work += cost
-                if start.derived == known and not (fold or job.blind):
-                    return Result(work)
-            start = start if offspring.inherits else start.reinitialised(rng, self.space.outputs)
-            work += start.training.steps * price(start) + predict_work(start, len(held_out)) + SETUP_WORK
-            work += deriving_work(start, len(self.rows.values))
-            trained = self._fitted(job, start, fold, rng, stop)
-            if stop():
+    def _advance(self, job: Trial, progress: Progress, stop: Stop) -> Progress | Result | None:
+        """Train the next fold's network, or the final one, to its end or until `stop`."""
+        fold, work = len(progress.genomes), progress.work
+        examples, rng = self._examples(job, fold), np.random.default_rng([self.seed, job.number, fold])
+        if progress.snapshot:
+            trained = Trainer.resumed(progress.snapshot, examples).run(stop)
+        else:
+            start, cost = self._final_start(progress.individual) if progress.individual else self._start(job, fold, rng)
+            if start is None:
+                return Result(work + cost)
+            start, work = start.trained_with(**UNRESTRAINED) if job.soft_targets else start, work + cost
+            if job.pauses:
+                trained = Trainer(start, examples, rng).run(stop)
+            elif (trained := FITTERS[job.fitter].fit(start, examples, rng, stop)) is None and stop():
                 return None
-            if trained is not None:
-                genomes.append(self._tidy(trained))
-                outputs = np.vstack([outputs, predict(genomes[-1], self.grid, self.rows, held_out)])
-            if trained is None or not np.abs(outputs).max() < _LARGEST_OUTPUT:
-                log.debug("Trial %d (%s) diverged", job.number, offspring.operator)
-                return Result(work, failure="Training diverged.")
-            if job.race and len(genomes) in _HEATS and len(genomes) < self.folds:
+        if isinstance(trained, Snapshot):
+            return replace(progress, work=work, snapshot=trained)
+        if individual := progress.individual:
+            final = trained and replace(self._tidy(trained), training=individual.genome.training)
+            return Result(work, replace(individual, final=final))
+        return self._after_fold(job, replace(progress, work=work, snapshot=None), trained)
+
+    def _start(self, job: Trial, fold: int, rng: Generator) -> tuple[Genome | None, float]:
+        """Return a fold's untrained network and all the work of that fold, or None if nothing could be derived."""
+        start, work = job.offspring.genomes[fold % len(job.offspring.genomes)], 0.0
+        if start.training.derive or start.training.combine:
+            known, (start, work) = start.derived, self._with_derived(job, start, fold)
+            if start.derived == known and not (fold or job.blind):
+                return None, work
+        start = start if job.offspring.inherits else start.reinitialised(rng, self.space.outputs)
+        work += start.training.steps * FITTERS[job.fitter].price(start) + SETUP_WORK
+        held_out = self.split(job.restart).folds[fold][1]
+        return start, work + predict_work(start, len(held_out)) + deriving_work(start, len(self.rows.values))
+
+    def _final_start(self, individual: Individual) -> tuple[Genome, float]:
+        """Return one fold's network, set to train on over all the rows, and the work of that. It gets no larger."""
+        training, share = individual.genome.training, CONSTANTS.final_steps[self.folds == 1]
+        start = frozen(individual.genome).trained_with(
+            steps=1 + int(share * training.steps), rate=CONSTANTS.final_rate * training.rate, size=0
+        )
+        return start, start.training.steps * step_work(start) + deriving_work(start, len(self.rows.values)) + SETUP_WORK
+
+    def _after_fold(self, job: Trial, progress: Progress, trained: Genome | None) -> Progress | Result:
+        """Validate a fold's network, and decide whether the trial goes on."""
+        split, fold, work = self.split(job.restart), len(progress.genomes), progress.work
+        if trained is not None:
+            # A student has no noise to be held back from, but keeps its settings for offspring that learn the labels.
+            asked = job.offspring.genomes[fold % len(job.offspring.genomes)].trained_with(derive=0, combine=0).training
+            genomes = (*progress.genomes, self._tidy(replace(trained, training=asked)))
+            outputs = predict(genomes[-1], self.grid, self.rows, split.folds[fold][1])
+            outputs = outputs if progress.outputs is None else np.vstack([progress.outputs, outputs])
+        if trained is None or not np.abs(outputs).max() < _LARGEST_OUTPUT:
+            log.debug("Trial %d (%s) diverged", job.number, job.offspring.operator)
+            return Result(work, failure="Training diverged.")
+        if len(genomes) < self.folds:
+            if job.race and len(genomes) in _HEATS:
                 truth = split.truth[: len(outputs)]
                 if not keeps_up(job.race, genomes, f32(truth.calibration(outputs)) * outputs, truth):
                     return Result(work)
+            return Progress(work, genomes, outputs)
         individual = self._individual(job, genomes, outputs)
         is_wanted = not job.race or keeps_up(job.race, genomes, validation_of(individual).outputs, split.truth)
-        if is_wanted and self.space.has_finals:
-            individual.final, cost = self._final(job, individual.genome, stop)
-            work += cost
-        return None if stop() else Result(work, individual)
-
-    def _fitted(self, job: Trial, genome: Genome, fold: int, rng: Generator, stop: Stop) -> Genome | None:
-        """A student has no noise to be held back from, but keeps its settings for offspring that learn the labels."""
-        start = genome.trained_with(**UNRESTRAINED) if job.soft_targets else genome
-        trained = FITTERS[job.fitter].fit(start, self._examples(job, fold), rng, stop)
-        return trained and replace(trained, training=genome.training)
+        return (
+            Progress(work, genomes, None, individual)
+            if is_wanted and self.space.has_finals
+            else Result(work, individual)
+        )
 
     def _with_derived(self, job: Trial, genome: Genome, fold: int) -> tuple[Genome, float]:
         """Return the genome with the derived inputs that it asks for, and the work of finding them.
@@ -159,17 +194,6 @@ class RowEvaluator:
         found, work = find(genome, self.space.operands, examples, rng)
         return with_derived(genome, self.grid, found, rng).trained_with(derive=0, combine=0), work + _FINDING_WORK
 
-    def _final(self, job: Trial, genome: Genome, stop: Stop) -> tuple[Genome | None, float]:
-        """Return one fold's network after more training on all the rows, and the work. It gets no larger."""
-        training, rng = genome.training, np.random.default_rng([self.seed, job.number, self.folds])
-        share = CONSTANTS.final_steps[self.folds == 1]
-        start = frozen(genome).trained_with(
-            steps=1 + int(share * training.steps), rate=CONSTANTS.final_rate * training.rate, size=0
-        )
-        final = self._fitted(job, start, self.folds, rng, stop)
-        work = start.training.steps * step_work(start) + deriving_work(start, len(self.rows.values)) + SETUP_WORK
-        return final and replace(self._tidy(final), training=training), work
-
     def _tidy(self, genome: Genome) -> Genome:
         """A layer that tidying leaves narrower than the settings allow gets units that do nothing."""
         genome = tidy(genome, self.grid, self.space.settings.hidden_layers[0])
@@ -177,7 +201,7 @@ class RowEvaluator:
             genome = with_width(genome, layer, max(width, self.space.settings.width[0]), None)
         return genome
 
-    def _individual(self, job: Trial, genomes: list[Genome], outputs: Floats) -> Individual:
+    def _individual(self, job: Trial, genomes: tuple[Genome, ...], outputs: Floats) -> Individual:
         split, offspring = self.split(job.restart), job.offspring
         # Where the rows are all that there is, networks that get each of them right differ only in their units.
         certainty = split.truth.certainty(outputs) if self.space.purpose == "truth table" else None
@@ -195,7 +219,7 @@ class RowEvaluator:
             id=job.number,
             operator=offspring.operator,
             parents=offspring.parents,
-            genomes=tuple(genomes),
+            genomes=genomes,
             loss=EXACT * units / (1 + units) if certainty else split.truth.loss(outputs),
             standard_error=EXACT if certainty else split.truth.standard_error(outputs),
             shown=shown,
@@ -204,7 +228,7 @@ class RowEvaluator:
         log.debug("Trial %d (%s): size %d, loss %.5g", job.number, offspring.operator, individual.size, individual.loss)
         return individual
 
-    def _best_fold(self, job: Trial, genomes: list[Genome], losses: np.ndarray) -> int:
+    def _best_fold(self, job: Trial, genomes: Sequence[Genome], losses: np.ndarray) -> int:
         """Students are pruned each their own way, and their teacher tells them apart better than a fold's labels do."""
         if job.soft_targets and self.space.has_finals and self.folds > 1:
             _, rows, targets, _ = self._examples(job, self.folds)
@@ -260,3 +284,9 @@ class RowEvaluator:
                 restart: split
             }
         return split
+
+
+def _work_left(job: Trial, progress: Progress) -> float:
+    snapshot = progress.snapshot
+    in_fold = (snapshot.genome.training.steps - snapshot.steps) * step_work(snapshot.genome) if snapshot else 0
+    return max(job.work - progress.work, 0) + in_fold
