@@ -8,11 +8,14 @@ by a name that belongs to the format and not to the class.
 import json
 import zipfile
 import zlib
+from annotationlib import Format, get_annotations
+from collections import ChainMap
 from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
+from functools import cache
 from math import prod
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -22,13 +25,12 @@ from neuroevo.migrations import from_format_1
 
 FORMAT = 2
 MAX_BYTES = 8 << 30
-T = TypeVar("T")
 
 Types = Mapping[str, type]
 """The dataclasses that a kind of file may hold, by their stored names."""
 
 _PLAIN: dict[str, Any] = {"int": int, "float": int | float, "bool": bool, "str": str, "tuple": tuple, "dict": dict}
-_PLAIN |= dict.fromkeys(("ndarray", "np.ndarray", "Floats", "Ints"), np.ndarray)
+_PLAIN |= dict.fromkeys(("NDArray", "np.ndarray", "Floats", "Ints"), np.ndarray)
 _DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, EOFError, RuntimeError)
 
 
@@ -65,7 +67,7 @@ def write_archive(file: BinaryIO, kind: str, types: Types, content: Any) -> None
     np.savez(file, tree=np.frombuffer(tree, np.uint8), arrays=np.concatenate([np.empty(0, np.uint8), *arrays]))
 
 
-def read_archive(path: Path, kind: str, types: Types, build: Callable[[Any], T]) -> T:
+def read_archive[T](path: Path, kind: str, types: Types, build: Callable[[Any], T]) -> T:
     """Return `build(content)`. Only the given dataclasses are ever constructed, so a file runs no code."""
     try:
         with patiently(lambda: zipfile.ZipFile(path)) as archive:
@@ -85,15 +87,23 @@ def read_archive(path: Path, kind: str, types: Types, build: Callable[[Any], T])
         raise DamagedError(f"{path} cannot be read: {error.strerror or error}.") from None
 
 
-def checked(value: T) -> T:
+def checked[T](value: T) -> T:
     """Return a dataclass, unless a field that is declared as a plain value or an array holds something else."""
-    for field in fields(value):  # type: ignore[arg-type]
-        name, held = getattr(field.type, "__name__", str(field.type)), getattr(value, field.name)
-        if not (name.endswith("None") and held is None) and not isinstance(
-            held, _PLAIN.get(name.split("[")[0], object)
+    kind: type = type(value)
+    for field, declared in _declarations(kind).items():
+        held = getattr(value, field)
+        if not (
+            isinstance(held, _PLAIN.get(declared.split("[")[0], object)) or (held is None and "| None" in declared)
         ):
-            raise TypeError(field.name)
+            raise TypeError(field)
     return value
+
+
+@cache
+def _declarations(kind: type) -> dict[str, str]:
+    """Return the annotation of each field, as it is written."""
+    written = ChainMap(*(get_annotations(base, format=Format.STRING) for base in kind.__mro__))
+    return {field.name: written[field.name] for field in fields(kind)}
 
 
 def _payload(archive: zipfile.ZipFile, name: str) -> memoryview:

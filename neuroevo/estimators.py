@@ -48,7 +48,7 @@ class _Progress:
     state: State = field(default_factory=State)
     history: History = field(default_factory=History)
 
-    def continuing(self, earlier: "_Progress") -> "_Progress":
+    def continuing(self, earlier: _Progress) -> _Progress:
         changed = [name for name, value in self.settings if value != getattr(earlier.settings, name)]
         if changed or self.fingerprint != earlier.fingerprint:
             what = ", ".join(changed) or "the rows or their weights"

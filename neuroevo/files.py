@@ -5,11 +5,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 from neuroevo.errors import WriteError
-
-T = TypeVar("T")
 
 UNFINISHED = ".unfinished"
 _PATIENCE_SECONDS, _RETRY_SECONDS = 5.0, 0.02
@@ -27,7 +25,7 @@ class InUseError(WriteError):
         self.path = path
 
 
-def patiently(action: Callable[[], T]) -> T:
+def patiently[T](action: Callable[[], T]) -> T:
     """Return `action()`, trying again for a while if it is denied a file.
 
     Windows, and a folder that it shares, will not replace a file that is open, nor open one that is being replaced.

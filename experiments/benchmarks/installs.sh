@@ -1,7 +1,6 @@
 #!/usr/bin/env bash
 # Installs the committed project into clean environments outside the checkout, with no extras, and uses it.
-#   experiments/benchmarks/installs.sh wheel|git|lowest PYTHON
-# `lowest` takes the oldest version of each dependency that pyproject.toml allows, and needs uv.
+#   experiments/benchmarks/installs.sh wheel|git PYTHON
 set -euo pipefail
 project="$(git -C "$(dirname "$0")" rev-parse --show-toplevel)"
 scratch="$(mktemp -d)"
@@ -12,7 +11,6 @@ git clone --quiet "$project" clone
 case "$1" in
   wheel) venv/bin/pip wheel --quiet --no-deps ./clone && venv/bin/pip install --quiet neuroevo-*.whl ;;
   git) venv/bin/pip install --quiet "git+file://$project" ;;
-  lowest) uv pip install --quiet --python venv/bin/python --resolution lowest-direct -r clone/pyproject.toml ./clone ;;
 esac
 mv clone/experiments . && rm -rf clone
 export PATH="$scratch/venv/bin:$PATH"

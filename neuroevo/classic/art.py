@@ -109,7 +109,8 @@ class _Boxes(BaseEstimator):
         boxes = zip(self._low + self._span * lows, self._low + self._span * (1 - complements), outcomes, strict=True)
         conditions = "{0:.4g} <= {1} <= {2:.4g}".format
         return "\n".join(
-            f"if {' and '.join(map(conditions, low, names, high))} then {then}" for low, high, then in boxes
+            f"if {' and '.join(map(conditions, low, names, high, strict=True))} then {then}"
+            for low, high, then in boxes
         )
 
 

@@ -42,7 +42,7 @@ class Document:
         except ReaderError as error:
             line = self._text.count("\n", 0, error.position)
             raise self._error(line, f"the character {chr(error.character)!r} is not allowed in YAML.") from None
-        except (YAMLError, ValueError, OverflowError, AssertionError):  # as for a bad escape or `%YAML` version
+        except YAMLError, ValueError, OverflowError, AssertionError:  # as for a bad escape or `%YAML` version
             raise InputError(f"{self._source}: this is not valid YAML.") from None
         return None if root is None else self._value(root, (), 0)
 

@@ -17,7 +17,7 @@ from ruamel.yaml import YAML
 
 from neuroevo.config.document import MAX_DEPTH, Document
 from neuroevo.config.experiment import Experiment
-from neuroevo.config.validation import Key, Section, validated
+from neuroevo.config.validation import Key, validated
 from neuroevo.config.values import Settings, TaskSettings
 from neuroevo.config.variants import Change, variants_of
 from neuroevo.data.decoding import decode
@@ -146,7 +146,7 @@ def _with_checked_variants(experiment: Experiment, origins: _Origins) -> Experim
 def _variant(experiment: Experiment, changes: Sequence[Change], where: Callable[[Change], str]) -> Experiment:
     def where_changed(key: Key) -> str:
         """Name the change that is nearest to the key at fault."""
-        return where(max(changes, key=lambda change: sum(map(eq, change.key, key))))
+        return where(max(changes, key=lambda change: sum(map(eq, change.key, key, strict=False))))
 
     shared = ("task", "task.kind", *(f"task.{key}" for key in experiment.task.decide_the_test))
     data: dict[str, Any] = dict(experiment) | {"seeds": (), "compare": {}, "grid": {}}
@@ -196,7 +196,7 @@ def _origin_of(key: Key, origins: _Origins) -> _Origin:
     return origins.get(key) or _origin_of(key[:-1], origins)
 
 
-def _with_absolute_paths(section: Section, key: Key, origins: _Origins) -> Section:
+def _with_absolute_paths[Section: Settings](section: Section, key: Key, origins: _Origins) -> Section:
     changes: dict[str, Any] = {}
     for name, value in section:
         if isinstance(value, Settings):

@@ -26,7 +26,7 @@ class Script:
     """Of the code, less its comments and layout."""
 
     @classmethod
-    def at(cls, location: Path) -> "Script":
+    def at(cls, location: Path) -> Script:
         """Find `FILE.py:NAME`, or raise an `InputError`."""
         file, _, name = str(location).rpartition(":")
         try:
@@ -46,7 +46,7 @@ class Script:
         return script
 
     @classmethod
-    def imported(cls, file: Path, name: str, digest: str) -> "Script":
+    def imported(cls, file: Path, name: str, digest: str) -> Script:
         _imported(file, digest)
         return cls(file, name, digest)
 

@@ -1,7 +1,7 @@
 """Turning a mistake in the settings into one sentence."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -10,10 +10,11 @@ from neuroevo.config.values import Settings, shown
 from neuroevo.errors import InputError, did_you_mean
 
 Key = tuple[str, ...]
-Section = TypeVar("Section", bound=Settings)
 
 
-def validated(model_class: type[Section], data: dict[str, Any], where: str | Callable[[Key], str]) -> Section:
+def validated[Section: Settings](
+    model_class: type[Section], data: dict[str, Any], where: str | Callable[[Key], str]
+) -> Section:
     """Build settings from Python values, or raise an `InputError` about the first mistake.
 
     `where` opens the message: it names the source of the values, or gives that name for the key at fault.

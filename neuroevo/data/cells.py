@@ -46,7 +46,7 @@ class TextColumn:
         """Which texts are more than a placeholder for a missing value."""
         return np.array([not is_placeholder(plain(text)) for text in self.texts])
 
-    def parsed(self, notation: "Notation") -> dict[str, list[Any]]:
+    def parsed(self, notation: Notation) -> dict[str, list[Any]]:
         """Return each text's value, or None, in each convention. Return nothing if a sample holds no such value."""
         if notation.noun not in self._parsed:
             probe = list(map(plain, probe_of(self.texts)))

@@ -32,7 +32,7 @@ class Learnt:
         return vars(self) | {"quantities": {name: list(quantity) for name, quantity in self.quantities.items()}}
 
     @classmethod
-    def from_plain(cls, data: Mapping[str, Any] | None) -> "Learnt":
+    def from_plain(cls, data: Mapping[str, Any] | None) -> Learnt:
         if data is None:
             return cls()
         try:
@@ -41,7 +41,7 @@ class Learnt:
                 {key: str(of) for key, of in data[part].items()} for part in ("conventions", "labels")
             )
             return cls(str(data["dialect"]), conventions, quantities, labels)
-        except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
+        except LookupError, TypeError, ValueError, AttributeError, OverflowError:
             raise InputError("The model is damaged: it cannot tell how its training file was read.") from None
 
     def hints(self, name: str, reading: Reading, dialect: str) -> set[str]:

@@ -168,4 +168,4 @@ def _is_mean(row: np.ndarray, data: np.ndarray) -> bool:
     frame = pd.DataFrame(data[:, filled := ~np.isnan(row)], copy=False)
     rounding = np.where(row[filled] % 1, 0.05, 0.5)
     allowed = np.minimum(np.maximum(rounding, 1e-3 * np.abs(row[filled])), frame.std() / 10)
-    return len(data) > 2 and filled.any() and np.mean(np.abs(frame.mean() - row[filled]) < allowed) > 0.5
+    return bool(len(data) > 2 and filled.any() and np.mean(np.abs(frame.mean() - row[filled]) < allowed) > 0.5)

@@ -169,7 +169,7 @@ class _Source:
             return None
         return pd.Series(cells.as_verbatim(self.text(i)), values.index, name=self.names[i])
 
-    def without_margins(self, parsed: set[int]) -> "_Source":
+    def without_margins(self, parsed: set[int]) -> _Source:
         """Return only the rows of data. The `parsed` columns will be read as numbers if they can, at no more cost."""
 
         def numbers_of(i: int) -> list[np.ndarray]:

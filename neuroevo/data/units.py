@@ -16,7 +16,7 @@ class Quantity(NamedTuple):
     high: float
 
     @classmethod
-    def of(cls, values: np.ndarray, unit: str = "") -> "Quantity":
+    def of(cls, values: np.ndarray, unit: str = "") -> Quantity:
         if not len(sizes := np.sort(_sizes(values))):
             return cls(unit, 0.0, 0.0)
         return cls(unit, float(sizes[len(sizes) // 20]), float(sizes[-1 - len(sizes) // 200]))

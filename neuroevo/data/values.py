@@ -94,7 +94,7 @@ def parse_date(text: str, order: str) -> datetime | None:
     """Return the moment, with any zone. `order`, "dmy" or "mdy", decides the likes of 01/02/2024."""
     try:
         return datetime.fromisoformat(text if _ISO_DAY.match(text) else _as_iso(text, order))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
 
 

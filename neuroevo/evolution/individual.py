@@ -1,7 +1,5 @@
 """Offspring, and the individuals that they become once they have been tuned and scored."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 
 import numpy as np

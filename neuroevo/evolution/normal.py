@@ -1,7 +1,5 @@
 """CMA-ES (Hansen and Ostermeier, 2001), as a distribution that a checkpoint can hold. DEAP does the adapting."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -4,8 +4,6 @@ Jobs form a stream, and results are told in an order that the search sets. No wo
 the course of the search depends on neither the number of workers nor their speed. Tasks differ only in their `Tuner`.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from copy import copy, deepcopy

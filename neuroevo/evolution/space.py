@@ -1,7 +1,5 @@
 """The networks that a search may build, and what operators may know of the search that calls them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -160,7 +158,7 @@ class Space:
             if (genome.widths[0], genome.widths[-1]) != (parent.widths[0], parent.widths[-1]):
                 raise ValueError("an agent's inputs and outputs cannot change")
         for setting in fields(training := genome.training):
-            value, is_count = getattr(training, setting.name), setting.type == "int"
+            value, is_count = getattr(training, setting.name), setting.type is int
             least = setting.name in ("batch", "steps", "episodes")
             most = 0.99 if setting.name.endswith("dropout") else _MOST_BATCH if setting.name == "batch" else math.inf
             if not (least <= value < most and (isinstance(value, int | np.integer) or not is_count)):

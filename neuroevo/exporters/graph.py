@@ -1,7 +1,5 @@
 """Building an ONNX graph with arithmetic."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from functools import partialmethod
 from typing import Any

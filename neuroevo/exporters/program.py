@@ -1,7 +1,5 @@
 """A model as plain arrays, with all that has no effect gone: what exports, formulas and drawings are made from."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -54,7 +54,7 @@ def _works(compiler: str) -> bool:
     """A compiler may be a stub, as on macOS without its tools, or lack headers, or build for another processor."""
     try:
         _build(compiler, _TRIVIAL, "-O0")
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         return False
     return True
 

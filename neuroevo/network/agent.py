@@ -1,7 +1,5 @@
 """A genome that is run one step at a time: the network that a fitness function calls."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -36,7 +36,7 @@ class _Cache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
             return super().load_overload(sig, target_context)
-        except (EOFError, pickle.UnpicklingError, OSError):
+        except EOFError, pickle.UnpicklingError, OSError:
             try:
                 self.flush()  # An empty index: saving reads it too.
             except OSError:

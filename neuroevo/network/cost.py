@@ -16,7 +16,7 @@ SETUP_WORK = 1e-3
 
 
 def counts(genome: Genome) -> Counts:
-    return Counts(*map(add, embedding.counts(genome), linear.counts(genome)))
+    return Counts(*map(add, embedding.counts(genome), linear.counts(genome), strict=True))
 
 
 def step_work(genome: Genome) -> float:

@@ -3,8 +3,6 @@
 A genome carries its own. It numbers them, and their cells, after the features of the table.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property

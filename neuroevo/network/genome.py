@@ -1,7 +1,5 @@
 """The genome: one network's topology, weights and training settings, as an immutable value."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """The grid that divides each feature into cells, on which the curves of all networks of a run are drawn."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

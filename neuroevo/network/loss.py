@@ -1,7 +1,5 @@
 """The losses. Each is one entry of `LOSSES`, from which training, stacking, predictions, scores and exports derive."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -75,7 +73,7 @@ def _total(weights: Floats) -> float:
 
 def _probabilities(outputs: Floats) -> Floats:
     if outputs.shape[1] == 1:
-        return 1 / (1 + np.exp(np.minimum(-outputs, 80)))
+        return (1 / (1 + np.exp(np.minimum(-outputs, 80)))).astype(outputs.dtype, copy=False)
     odds = np.exp(outputs - outputs.max(axis=1, keepdims=True))
     return odds / odds.sum(axis=1, keepdims=True)
 

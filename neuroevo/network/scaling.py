@@ -1,7 +1,5 @@
 """What an agent has seen of its inputs, and the scaling that follows from it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -121,7 +121,7 @@ class Trainer:
         self.first_size = self.size
 
     @classmethod
-    def resumed(cls, snapshot: Snapshot, examples: Examples) -> "Trainer":
+    def resumed(cls, snapshot: Snapshot, examples: Examples) -> Trainer:
         trainer = cls(snapshot.genome, examples._replace(numbers=snapshot.order), np.random.default_rng(0))
         moments, squares = map(trainer.layout.pack, (snapshot.moments, snapshot.squares))
         trainer.descent = trainer.descent._replace(moments=moments, squares=squares, random=snapshot.random.copy())

@@ -27,7 +27,7 @@ from neuroevo.parallel.log import PACKAGE_LOGGER, Recorder
 from neuroevo.parallel.pool import WorkerError
 from neuroevo.parallel.sharing import pickled, unpickled
 from neuroevo.parallel.shipping import Parcel
-from neuroevo.parallel.tickets import Evaluate, Job, Paused, Result, Stop, Ticket, Workers, sliced
+from neuroevo.parallel.tickets import Evaluate, Paused, Stop, Ticket, Workers, sliced
 from neuroevo.parallel.worker_process import Reply, limit_blas_threads
 
 log = logging.getLogger(__name__)
@@ -42,9 +42,9 @@ _CERTIFICATES = (
 
 
 @contextmanager
-def on_cluster(
+def on_cluster[Job, Result](
     evaluate: Evaluate[Job, Result], where: str | Client, timeout: float, lost: Callable[[str], Result] | None
-) -> Iterator["Cluster[Job, Result]"]:
+) -> Iterator[Cluster[Job, Result]]:
     """Yield the workers of a scheduler's address or of a client. A client stays open, and is left as it was found."""
     with ExitStack() as undo:
         client = where if isinstance(where, Client) else _connect(where)
@@ -84,7 +84,7 @@ class _Ticket(Ticket):
     outcome: Reply | BaseException | None = None
 
 
-class Cluster(Workers[Job, Result, _Ticket]):
+class Cluster[Job, Result](Workers[Job, Result, _Ticket]):
     """`Workers` of a Dask scheduler, which reruns the jobs of those that leave.
 
     Given `lost`, jobs run a user's code. They then run in child processes, since Dask cannot end a task that hangs.
@@ -175,7 +175,7 @@ class Cluster(Workers[Job, Result, _Ticket]):
             return
         try:
             reply = pickle.loads(attempt.result())
-        except (KilledWorker, CancelledError):
+        except KilledWorker, CancelledError:
             if len(ticket.attempts) < _MOST_ATTEMPTS:
                 self._attempt(ticket)
                 return

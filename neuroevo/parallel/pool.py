@@ -14,7 +14,7 @@ from queue import Empty, PriorityQueue
 
 from neuroevo.errors import RunError
 from neuroevo.parallel.sharing import Shared
-from neuroevo.parallel.tickets import Evaluate, Job, Paused, Result, Stop, Ticket, Workers
+from neuroevo.parallel.tickets import Evaluate, Paused, Stop, Ticket, Workers
 from neuroevo.parallel.worker_process import Reply, WorkerProcess
 
 _POLL_SECONDS = 0.01
@@ -43,7 +43,7 @@ class _Ticket(Ticket):
 _GO_HOME = _Ticket(-math.inf, -1, None, 0.0)
 
 
-class Pool(Workers[Job, Result, _Ticket]):
+class Pool[Job, Result](Workers[Job, Result, _Ticket]):
     """`Workers` on this machine, one process each. They start in the background."""
 
     ticket_type = _Ticket

@@ -43,12 +43,12 @@ class Parcel:
     """Where in `files` each top-level module is."""
 
     @classmethod
-    def of(cls, function: Any) -> "Parcel":
+    def of(cls, function: Any) -> Parcel:
         _Packer(pickled := io.BytesIO(), parcel := cls()).dump(function)
         parcel.pickled = pickled.getvalue()
         return parcel
 
-    def unpack(self, scratch: Path) -> "Unpacked":
+    def unpack(self, scratch: Path) -> Unpacked:
         """Write the files under `scratch`. A folder that has them already is used, with all else that it holds."""
         places = {}
         for number, (root, files) in enumerate(self.files.items()):

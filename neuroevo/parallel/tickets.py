@@ -7,10 +7,8 @@ from abc import ABC, abstractmethod
 from bisect import insort
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, TypeVar
+from typing import Any
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 Stop = Callable[[], bool]
 Usage = dict[str, float]
 
@@ -31,7 +29,7 @@ class Paused:
     """The most that is left."""
 
 
-Evaluate = Callable[[Job, Stop], Result | Paused | None]
+type Evaluate[Job, Result] = Callable[[Job, Stop], Result | Paused | None]
 
 
 @dataclass(order=True)
@@ -52,10 +50,7 @@ class Ticket:
         return self.due / workers - _HEAD_START * self.work
 
 
-T = TypeVar("T", bound=Ticket)
-
-
-class Workers(ABC, Generic[Job, Result, T]):
+class Workers[Job, Result, T: Ticket](ABC):
     """Somewhere to have jobs evaluated. Where a job runs, how often and in what slices does not show in its result."""
 
     ticket_type: type[T]

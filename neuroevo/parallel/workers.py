@@ -11,7 +11,7 @@ from neuroevo.config.sections import Cluster
 from neuroevo.errors import require_extra
 from neuroevo.parallel._loky import cpu_count
 from neuroevo.parallel.pool import Pool, WorkerError
-from neuroevo.parallel.tickets import Evaluate, Job, Result, Stop, Ticket, Workers
+from neuroevo.parallel.tickets import Evaluate, Stop, Ticket, Workers
 from neuroevo.parallel.worker_process import limit_blas_threads
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def local_cores(where: Any) -> int:
 
 
 @contextmanager
-def start_workers(
+def start_workers[Job, Result](
     evaluate: Evaluate[Job, Result],
     where: Any = None,
     *,
@@ -83,7 +83,7 @@ def start_workers(
                 yield pool
 
 
-def workers_for(problem: "Problem", where: Any) -> AbstractContextManager[Workers]:
+def workers_for(problem: Problem, where: Any) -> AbstractContextManager[Workers]:
     """Return `start_workers` for the jobs of a task."""
     if problem.limit is None:
         return start_workers(problem.evaluator, where)
@@ -91,7 +91,7 @@ def workers_for(problem: "Problem", where: Any) -> AbstractContextManager[Worker
     return start_workers(problem.evaluator, where, timeout=1.2 * problem.limit.seconds + 2, lost=problem.limit.failure)
 
 
-class _InProcess(Workers[Job, Result, Ticket]):
+class _InProcess[Job, Result](Workers[Job, Result, Ticket]):
     """`Workers` that evaluate each job in this process, when its result is asked for."""
 
     ticket_type = Ticket

@@ -114,7 +114,7 @@ def show_status(folder: Folder) -> None:
     console().print("\n".join(lines), soft_wrap=True)
 
 
-def show_front(front: "pd.DataFrame", summary: dict[str, Any]) -> None:
+def show_front(front: pd.DataFrame, summary: dict[str, Any]) -> None:
     """Print the front, thinned if it is long."""
     scores = summary["scores"]
     marks = {row: ", ".join(name for name, of in scores.items() if of.get("row") == row) for row in front.index}

@@ -1,7 +1,5 @@
 """What plots are drawn from: a run folder, a fitted estimator, or the result of `evolve`."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Mapping

@@ -18,7 +18,7 @@ _NEARBY = ("*/experiment.yaml", "results/*/experiment.yaml")
 """A model in memory does not know its run, so runs are looked for here, from the working folder and from the file's."""
 
 
-def save(model: "Saved", path: str | os.PathLike[str]) -> None:
+def save(model: Saved, path: str | os.PathLike[str]) -> None:
     """Write a model to a file, whole or not at all.
 
     Args:

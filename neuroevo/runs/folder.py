@@ -34,7 +34,7 @@ class Folder:
         self.comparison = path / "comparison.csv"
 
     @classmethod
-    def new(cls, name: str) -> "Folder":
+    def new(cls, name: str) -> Folder:
         """Return a folder under `results` that does not exist yet."""
         stem, number = f"{name}-{datetime.now():%Y%m%d-%H%M%S}", 1
         path = Path("results", stem)
@@ -43,17 +43,17 @@ class Folder:
         return cls(path)
 
     @classmethod
-    def of_run(cls, path: Path) -> "Folder":
+    def of_run(cls, path: Path) -> Folder:
         """Return the folder of a run that has begun."""
         if not (folder := cls(path)).holds_run():
             raise InputError(f"{path} is not a run folder. Name the folder that `neuroevo run` or `fit` made.")
         return folder
 
-    def part(self, variant: str, seed: int) -> "Folder":
+    def part(self, variant: str, seed: int) -> Folder:
         """Return the folder of one run of a comparison."""
         return Folder(self.runs / f"{variant}-seed{seed}")
 
-    def parts(self) -> list["Folder"]:
+    def parts(self) -> list[Folder]:
         return [Folder(path) for path in sorted(self.runs.glob("*-seed*"))]
 
     def holds_run(self) -> bool:

@@ -9,7 +9,7 @@ if TYPE_CHECKING:  # `status` uses `number`, and has no time for pandas.
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    front: "pd.DataFrame"
+    front: pd.DataFrame
     """The model's front, with any test scores."""
     facts: dict[str, Any]
     """For the summary: `scores`, and the `answer` in sentences."""

@@ -1,7 +1,5 @@
 """The 95% interval of a mean. Every interval of a score comes from here."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import NamedTuple

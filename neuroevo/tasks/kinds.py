@@ -9,8 +9,6 @@
 Each is imported when it is needed: `status` has no time for the settings, nor `predict` for matplotlib.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from importlib import import_module
 from types import ModuleType

@@ -98,7 +98,7 @@ def test_differences_are_paired_and_verdicts_follow_their_intervals():
     interval = stats.ttest_rel(others["good"], first).confidence_interval()
     assert table.loc["good", ["difference_low", "difference_high"]].tolist() == pytest.approx(list(interval))
     starts = ["good is better than plain", "bad is worse than plain", "alike is no better than plain"]
-    assert all(map(str.startswith, verdicts(table, "loss"), starts))
+    assert all(map(str.startswith, verdicts(table, "loss"), starts, strict=True))
     assert next(verdicts(table_of(plain=[1.0], other=[0.1]), "loss")).startswith("One seed cannot tell")
 
 

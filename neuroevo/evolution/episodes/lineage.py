@@ -1,7 +1,5 @@
 """A lineage: one topology, whose weights CMA-ES tunes for as long as they improve. It competes with no other."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field, replace
 from typing import Any

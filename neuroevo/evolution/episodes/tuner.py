@@ -1,7 +1,5 @@
 """The tuner for agents. Each offspring founds a lineage, whose weights CMA-ES tunes. Each job is one episode."""
 
-from __future__ import annotations
-
 import logging
 import math
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """The ensemble: individuals whose outputs are summed with weights."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """What a search on rows asks for, and what it is told."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

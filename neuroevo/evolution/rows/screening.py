@@ -4,8 +4,6 @@ Pairs of operands are short-listed by how strongly they interact, much as in FAS
 2013). A term is then judged by a score test of a curve of it, beyond curves of its operands, and grown greedily.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import combinations
 from typing import NamedTuple
@@ -124,7 +122,7 @@ class _Residuals:
             values = values - fit(levels)[0]
         fitted, leverages = fit(left * term.right.levels + right)
         chance = (leverages @ self.noise).max()
-        score = _beyond_chance(np.vdot(fitted, values), chance, leverages.sum())
+        score = _beyond_chance(np.array(np.vdot(fitted, values)), chance, float(leverages.sum()))
         return _Scored(float(score), Operand(term, left), fitted)
 
     def _best_of(self, pairs: list[tuple[Operand, Operand]], known: list[Term]) -> list[_Scored]:

@@ -1,7 +1,5 @@
 """The tuner for labelled rows. Each offspring is one job, which trains and scores it on every fold."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from copy import copy

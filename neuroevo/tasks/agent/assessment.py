@@ -27,7 +27,7 @@ class Returns:
     failures: int = 0
 
     @classmethod
-    def of(cls, scored: ScoredAgent, workers: Workers, episodes: int, purpose: Seed = (TEST,)) -> "Returns":
+    def of(cls, scored: ScoredAgent, workers: Workers, episodes: int, purpose: Seed = (TEST,)) -> Returns:
         for index in range(episodes):
             workers.submit(Episode(0, replace(scored.genome, scaling=scored.scaling), (*purpose, index)))
         played: list[Any] = [workers.next(never) for _ in range(episodes)]

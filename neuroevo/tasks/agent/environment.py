@@ -17,6 +17,8 @@ from neuroevo.tasks.agent.settings import ControlSettings
 from neuroevo.tasks.agent.spaces import Sense, Spaces
 
 DEFAULT_FPS = 30
+_BOX2D = "run `pip install setuptools swig`, then `pip install --no-build-isolation box2d-py`. It takes a C++ compiler."
+"""Gymnasium's own advice fails, since pip's isolated build cannot see swig."""
 _UNLIMITED_STEPS = 1000
 """Where an episode is cut, in an environment that sets no limit."""
 
@@ -83,7 +85,9 @@ class Environment:
                     self.task.env, **{"disable_env_checker": True, **self.task.options, **options}
                 )
         except gymnasium.error.DependencyNotInstalled as error:
-            raise InputError(f"{self.task.env} needs more packages: {error}") from None
+            raise InputError(
+                f"{self.task.env} needs more packages: {_BOX2D if 'Box2D' in str(error) else error}"
+            ) from None
         except (gymnasium.error.Error, ImportError, TypeError, ValueError) as error:
             raise InputError(f"Cannot make the environment {self.task.env!r}: {error}") from None
         return env if env.spec.max_episode_steps else gymnasium.wrappers.TimeLimit(env, _UNLIMITED_STEPS)

@@ -1,7 +1,5 @@
 """The model of an agent: the fittest network of each size."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NoReturn

@@ -1,7 +1,5 @@
 """The even steps of time on which a series lies."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal

@@ -1,7 +1,5 @@
 """How a series is put to a network: transformed, perhaps differenced, less its season, and as lags."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 

@@ -1,7 +1,5 @@
 """The model of a forecast task."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from pathlib import Path

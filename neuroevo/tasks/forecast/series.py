@@ -1,7 +1,5 @@
 """A table of times and values, laid out on even steps."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

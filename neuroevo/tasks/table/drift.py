@@ -1,7 +1,5 @@
 """What the training rows were like, and how rows to predict differ from them."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 

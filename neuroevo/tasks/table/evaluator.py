@@ -1,7 +1,5 @@
 """Learning from labelled rows: an offspring is trained fold by fold, for as long as it keeps up."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """The fitted model: from a raw table to predictions."""
 
-from __future__ import annotations
-
 import logging
 import math
 from collections.abc import Callable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """The task of predicting one column of a table from the others."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -193,7 +191,7 @@ class TableProblem:
             self.encoder,
             self.target,
             self.evaluator.grid,
-            tuple(map(self._network, outcome.state.front, self._excesses(outcome))),
+            tuple(map(self._network, outcome.state.front, self._excesses(outcome), strict=True)),
             tuple(outcome.members),
             outcome.weights,
             self.reported(outcome.loss),

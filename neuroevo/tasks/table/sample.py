@@ -1,7 +1,5 @@
 """Encoded training rows, kept for what is fitted beside the networks."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Scores on rows that the search never saw."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 

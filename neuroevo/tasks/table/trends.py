@@ -1,7 +1,5 @@
 """Straight lines that carry a prediction on where an input leaves the range of training."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 import numpy as np

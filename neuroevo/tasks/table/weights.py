@@ -53,7 +53,7 @@ def cost_matrix(costs: Costs, target: Target, weights: np.ndarray | None) -> np.
         matrix = mistakes if isinstance(costs, Mapping) else np.array(costs, float)
     except InputError:
         raise
-    except (TypeError, ValueError, AttributeError):
+    except TypeError, ValueError, AttributeError:
         matrix = np.empty(0)
     if matrix.shape != (count, count) or not np.isfinite(matrix).all():
         example = f"{{{names[0]}: {{{names[1]}: 5}}}}"

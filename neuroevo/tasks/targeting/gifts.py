@@ -37,7 +37,7 @@ class Events(NamedTuple):
     amount: np.ndarray
 
     @classmethod
-    def by_day(cls, who: np.ndarray, days: np.ndarray, amounts: np.ndarray) -> "Events":
+    def by_day(cls, who: np.ndarray, days: np.ndarray, amounts: np.ndarray) -> Events:
         """Add up the rows that share a supporter and a day."""
         first, span = int(days.min()), int(np.ptp(days)) + 1
         keys = who.astype(np.int64) * span + (days - first)
@@ -47,7 +47,7 @@ class Events(NamedTuple):
         sums = np.add.reduceat(amounts[order], starts).round(6)
         return cls((keys[starts] // span).astype(np.int32), (keys[starts] % span + first).astype(np.int32), sums)
 
-    def where(self, kept: np.ndarray) -> "Events":
+    def where(self, kept: np.ndarray) -> Events:
         return Events(*(column[kept] for column in self))
 
     def history(self, as_of: date) -> int:
@@ -84,7 +84,7 @@ class GiftLog:
         repeats: Repeats = "auto",
         learnt: Any = None,
         **reading: Any,
-    ) -> "GiftLog":
+    ) -> GiftLog:
         """`columns` name the id, the date and the amount. The other files use the same names.
 
         `known` is the encoder of a model that the attributes have to suit.

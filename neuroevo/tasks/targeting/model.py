@@ -1,7 +1,5 @@
 """The model of a targeting task: from a log of gifts to a mailing list."""
 
-from __future__ import annotations
-
 import logging
 from dataclasses import dataclass, field, replace
 from datetime import date

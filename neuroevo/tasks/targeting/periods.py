@@ -15,7 +15,7 @@ class Window:
     days: int
 
     @classmethod
-    def parse(cls, text: str) -> "Window":
+    def parse(cls, text: str) -> Window:
         """Read a whole number and a unit, as the settings have checked them."""
         count, unit = re.findall(r"\d+|[a-z]+", text)
         months, days = _UNITS[unit.removesuffix("s")]

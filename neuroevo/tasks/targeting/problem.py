@@ -41,7 +41,7 @@ class Period:
     histories: dict[str, int]
 
     @classmethod
-    def after(cls, cut_off: date, gifts: GiftLog, window: Window, ceiling: Ceiling) -> "Period":
+    def after(cls, cut_off: date, gifts: GiftLog, window: Window, ceiling: Ceiling) -> Period:
         inputs, end = features(gifts, cut_off, window), window.end_after(cut_off)
         usual, excess = (values[inputs.index] for values in ceiling.major_donors(gifts, cut_off, window))
         whole = gifts.spend(cut_off, end)[inputs.index]

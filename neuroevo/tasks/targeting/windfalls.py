@@ -28,7 +28,7 @@ class Ceiling(NamedTuple):
     generous: float = inf
 
     @classmethod
-    def fit(cls, gifts: GiftLog, until: date, window: Window) -> "Ceiling":
+    def fit(cls, gifts: GiftLog, until: date, window: Window) -> Ceiling:
         """Learn from each supporter's best window, so that those who give often do not count for more."""
         totals = _by_window(gifts.gifts, until, window)
         best = np.zeros(len(gifts.ids))
@@ -42,7 +42,7 @@ class Ceiling(NamedTuple):
     def ordinary(self, spend: np.ndarray) -> np.ndarray:
         return np.where(spend > self.fence, self.generous, spend)
 
-    def major_donors(self, gifts: GiftLog, as_of: date, window: Window) -> "MajorDonors":
+    def major_donors(self, gifts: GiftLog, as_of: date, window: Window) -> MajorDonors:
         """Find those who had made a habit of passing the fence by then."""
         events, count = gifts.gifts, len(gifts.ids)
         could_be = np.bincount(events.who, events.amount.clip(0), count) > _HABIT * self.fence

@@ -117,6 +117,7 @@ def test_a_worker_plays_an_environment_that_the_program_registered():
         assert worker(0, lambda: False) == 3
 
 
+@pytest.mark.slow
 def test_an_episode_does_not_depend_on_those_before_it():
     env = Environment(ControlSettings(kind="control", env="BipedalWalker-v3", options={"max_episode_steps": 150}))
     scores = [env(lambda x: np.tanh(3 * x[4:8]), np.random.default_rng(seed)) for seed in (0, 1, 2, 0, 1, 2)]
