@@ -59,5 +59,6 @@ def derivatives(outputs: Floats, truth: Truth, weights: np.ndarray) -> tuple[np.
     if truth.kind.classes and predicted.shape[1] > 1:
         outputs = outputs - np.einsum("mrk,rk->mr", outputs, predicted)[:, :, None]
     flat = outputs.reshape(len(outputs), -1)
-    scaled = flat * np.sqrt(curvature * row_weights).ravel()
-    return (flat @ (slope * row_weights).ravel()).astype(float), (scaled @ scaled.T).astype(float)
+    # In single precision, members that are all but equal can leave it with no Cholesky factor.
+    scaled = flat * np.sqrt(curvature * row_weights, dtype=float).ravel()
+    return (flat @ (slope * row_weights).ravel()).astype(float), scaled @ scaled.T

@@ -73,9 +73,10 @@ def _total(weights: Floats) -> float:
 
 def _probabilities(outputs: Floats) -> Floats:
     if outputs.shape[1] == 1:
-        return (1 / (1 + np.exp(np.minimum(-outputs, 80)))).astype(outputs.dtype, copy=False)
+        return 1 / (1 + np.exp(np.minimum(-outputs, 80)))
     odds = np.exp(outputs - outputs.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
+    odds /= odds.sum(axis=1, keepdims=True)
+    return odds
 
 
 def _log_losses(outputs: Floats, values: Floats) -> Floats:

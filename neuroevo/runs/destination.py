@@ -1,5 +1,7 @@
 """Where a command or a call may write: never over what it reads, nor over what a run has made or was made from."""
 
+from __future__ import annotations  # Or `inspect.signature(save)` would need `Saved`, which is slow to import.
+
 import os
 from collections.abc import Iterable
 from contextlib import suppress

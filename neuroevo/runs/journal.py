@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 Progress = dict[str, Any]
 Watcher = Callable[[Progress], None]
 
-_SAVE_SECONDS = 1.0, 45.0
+_SAVE_SECONDS = 1.0, 60.0
 """Saves come as often as their share of the time allows, within these bounds."""
 _SAVE_SHARE = 0.008
 _SUMMARY_SECONDS, _WATCH_SECONDS = 5.0, 0.1

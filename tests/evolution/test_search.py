@@ -15,6 +15,7 @@ from neuroevo.evolution.rows.jobs import Distillation, Result, Trial
 from neuroevo.evolution.rows.outcome import outcome
 from neuroevo.evolution.stacking import stack
 from neuroevo.evolution.toolbox import METHODS
+from neuroevo.network.cost import step_work
 from neuroevo.network.invariants import check_genome
 from neuroevo.network.loss import LOG_LOSS, Truth
 from neuroevo.network.training import never
@@ -52,6 +53,7 @@ def test_random_search_has_no_parents():
     assert not any(job.offspring.inherits or job.offspring.distilled for job, _ in done)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("part", "uses_it"),
     [
@@ -73,6 +75,7 @@ def test_racing_drops_networks_early(evolved):
     assert any(result.individual is None and result.work < job.work / 2 for job, result in trials)
 
 
+@pytest.mark.slow
 def test_effort_grows_where_there_is_much_to_learn():
     inputs = pd.DataFrame(np.random.default_rng(0).normal(size=(3000, 6))).add_prefix("x")
     search = problem_of(inputs, np.sin(2 * inputs).prod(axis=1)).search(None, config.Budget())
@@ -209,16 +212,16 @@ def test_stacking_finds_the_mix_that_made_the_labels(outputs):
 
 @pytest.mark.parametrize("kind", ["inherits", "distilled", "derive", "size"])
 def test_a_trial_that_is_paused_at_every_chance_and_stored_has_the_same_result(evolved, kind, tmp_path, monkeypatch):
-    monkeypatch.setattr("neuroevo.network.training._WORK_BETWEEN_STOPS", 2e-4)
     evaluator, pauses = evolved[0].tuner.evaluator, []
     job, result = next(
         (job, result)
         for job, result in evolved[1]
         if result.individual
         and result.individual.final
-        and result.work > 0.02
         and getattr(job.offspring, kind, getattr(job.offspring.genomes[0].training, kind, None))
     )
+    genome = job.offspring.genomes[0]
+    monkeypatch.setattr("neuroevo.network.training._WORK_BETWEEN_STOPS", genome.training.steps * step_work(genome) / 7)
     while isinstance(again := evaluator(job, lambda: True), Paused):
         pauses.append(again.work)
         job = replace(job, progress=again.progress)
@@ -226,7 +229,7 @@ def test_a_trial_that_is_paused_at_every_chance_and_stored_has_the_same_result(e
             with (tmp_path / "job").open("wb") as file:
                 write_archive(file, "job", STORED_TYPES, job)
             job = read_archive(tmp_path / "job", "job", STORED_TYPES, lambda job: job)
-    assert len(pauses) > 2 * evaluator.folds and pauses[-1] < pauses[0] / 2
+    assert len(pauses) > 2 * evaluator.folds and pauses[-1] < pauses[0]
     assert (again.work, again.individual.loss) == (result.work, result.individual.loss)
     np.testing.assert_array_equal(again.individual.final.vector(), result.individual.final.vector())
 

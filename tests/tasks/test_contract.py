@@ -141,7 +141,10 @@ def test_the_terminal_shows_the_front_and_the_answer(case, capsys):
     show_front(case.run.front, case.run.summary)
     show_status(Folder(case.run.folder))
     shown = capsys.readouterr().out
-    assert all(text in shown for text in ("The front", "is finished", *case.run.summary["answer"]))
+    assert all(
+        text in shown
+        for text in ("The front", "is finished", "likely to help: ", "busy for", *case.run.summary["answer"])
+    )
 
 
 def test_status_imports_nothing_slow(case):

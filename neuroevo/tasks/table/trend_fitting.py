@@ -106,7 +106,8 @@ def _steady_slope(rows: np.ndarray, inflation: float) -> float:
     slopes, errors = np.array([_line(*rows[:, :count]) for count in counts]).T
     agrees = [(np.abs(slope - slopes[:w]) <= _AGREEING * errors[:w]).all() for w, slope in enumerate(slopes)]
     longest = [*agrees, False].index(False) - 1
-    sureness, half = np.abs(slopes) / errors, _WINDOWS.index(0.5)
+    with np.errstate(divide="ignore", invalid="ignore"):  # A line may fit exactly.
+        sureness, half = np.abs(slopes) / errors, _WINDOWS.index(0.5)
     is_clear = sureness > stdtrit(counts - 2, ndtr(_CLEAR)) * inflation**0.5
     levels_off = 0 < slopes[longest] * slopes[-1] < _LEVELLING * slopes[-1] ** 2
     if not is_clear[longest] or (levels_off and not is_clear[0]):

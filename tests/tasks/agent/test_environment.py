@@ -74,7 +74,9 @@ def test_returns_equal_those_of_a_plain_loop(name, tmp_path):
     while not over:
         observation, reward, terminated, truncated, _ = env.step(model.act(observation))
         total, over = total + reward, terminated or truncated
-    assert Environment(ControlSettings(kind="control", env=name))(model.network, np.random.default_rng(5)) == total
+    assert Environment(ControlSettings(kind="control", env=name))(
+        model.network, np.random.default_rng(5)
+    ) == pytest.approx(total, rel=1e-12)
 
 
 @pytest.mark.parametrize(
