@@ -20,6 +20,7 @@ def jobs_in_flight(work: float, folds: int) -> int:
     return round(width(work) * (CONSTANTS.raced_jobs if folds > 1 else 1))
 
 
-def trial_budget(work: float, effort: float) -> float:
-    """Return the most work that the folds of a young search's trial may take."""
-    return min(effort * max(CONSTANTS.trial_share * work, CONSTANTS.least_trial), CONSTANTS.most_trial)
+def trial_budget(work: float, effort: float, *, pauses: bool) -> float:
+    """Return the most work that a trial's folds may take. One that cannot pause stays short, as a kill would lose it."""
+    young = min(effort * max(CONSTANTS.trial_share * work, CONSTANTS.least_trial), CONSTANTS.most_trial)
+    return max(young, pauses * effort * CONSTANTS.work_in_flight * work / width(work))

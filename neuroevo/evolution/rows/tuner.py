@@ -194,7 +194,7 @@ class RowTuner(Tuner):
     def _trial_budget(self, variation: Variation) -> float:
         is_side_line = variation.small and not self.settings.max_parameters
         effort = variation.effort * (CONSTANTS.small_effort if is_side_line else 1)
-        return schedule.trial_budget(self.state.work, effort)
+        return schedule.trial_budget(self.state.work, effort, pauses=self.settings.backprop is True)
 
     def _prior(self, variation: Variation) -> priors.Prior:
         if self.settings.backprop is not True:
