@@ -79,7 +79,7 @@ def _agent_individual(old: Fields, make: Make) -> Any:
 def _table_state(old: Fields, make: Make) -> Any:
     era = old["era"]
     kept = _some(era, "number", "began", "arrivals", "front", "ensemble", "selected_at", "gained_at", "gained_loss")
-    restart = make("table.restart", **kept)
+    restart = make("table.restart", feature_subsets=era.get("focuses", []), **kept)
     own = make("table.state", restart=restart, **_some(old, "spent", "retired", "trail"))
     population = [walker] if (walker := era["walk"]["current"]) else era["population"]
     return make("state", **_some(old, *_PROGRESS), population=population, tuning=own)

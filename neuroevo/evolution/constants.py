@@ -16,7 +16,7 @@ class Constants:
     trial_share: float = 0.25
     most_trial: float = 4.0
     """A trial may take a share of the work done so far, within these bounds."""
-    work_in_flight: float = 0.75
+    work_in_flight: float = 1.0
     """Or else it may take so much that one for each of the `widths` adds up to this share of the work done."""
     small_effort: float = 0.2
     """The part of that which a network for the front gets."""
@@ -41,9 +41,8 @@ class Constants:
     """How much a member's own loss counts in stacking, beside the ensemble's. It keeps out poor but lucky networks."""
     as_good: float = 0.004
     """The default model is the smallest whose validation loss is within this share of the whole ensemble's."""
-    widths: tuple[tuple[float, float], ...] = ((4, 4), (12, 8), (30, 14), (200, 36), (1000, 52), (100_000, 128))
-    """The workers that a search keeps busy, by the work that it has done."""
-    raced_jobs: float = 1.5
+    widths: tuple[tuple[float, float], ...] = ((8, 5), (24, 14), (60, 24), (200, 44), (1000, 64), (100_000, 128))
+    """The jobs in flight, by the work done. A third to a half of them are waiting for their turn, having lost a race."""
     clear_gain: float = 0.01
     shortest_restart: float = 40.0
     restarts_kept: int = 4

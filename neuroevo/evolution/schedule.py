@@ -10,17 +10,12 @@ from neuroevo.evolution.constants import CONSTANTS
 
 
 def width(work: float) -> float:
-    """Return how many workers the search can keep busy. More would breed from older results."""
+    """Return how many jobs are in flight. More keep more workers busy, but are bred from older results."""
     works, widths = np.log(CONSTANTS.widths).T
     return float(np.exp(np.interp(np.log(work + 1e-9), works, widths)))
 
 
-def jobs_in_flight(work: float, folds: int) -> int:
-    """A trial that loses its race ends long before it is due, so where there are folds it takes more to keep busy."""
-    return round(width(work) * (CONSTANTS.raced_jobs if folds > 1 else 1))
-
-
 def trial_budget(work: float, effort: float, *, pauses: bool) -> float:
-    """Return the most work that a trial's folds may take. One that cannot pause stays short, as a kill would lose it."""
+    """Return the most work that a trial's folds may take. Unless it can pause, it stays short: a kill loses it."""
     young = min(effort * max(CONSTANTS.trial_share * work, CONSTANTS.least_trial), CONSTANTS.most_trial)
     return max(young, pauses * effort * CONSTANTS.work_in_flight * work / width(work))

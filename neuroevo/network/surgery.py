@@ -1,5 +1,6 @@
 """Taking units, layers and inputs out of a genome."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
 
@@ -35,6 +36,12 @@ def keep_inputs(genome: Genome, kept: Mask) -> Genome:
         features, cells = features - later, cells - later * len(dropped.grid.knots)
     derived = tuple(compress(genome.derived, own))
     return replace(genome, features=features, cells=cells, increments=increments, derived=derived)
+
+
+def keep_sources(genome: Genome, features: Sequence[int]) -> Genome:
+    """Return the genome with only the inputs that are some features of the table, or are derived from those."""
+    derived = [all(column.feature in features for column in one.term.columns) for one in genome.derived]
+    return keep_inputs(genome, np.append(np.isin(genome.plain_inputs, features), np.array(derived, bool)))
 
 
 def drop_layer(genome: Genome, layer: int) -> Genome:

@@ -16,7 +16,7 @@ from neuroevo.network.grid import Grid
 from neuroevo.network.invariants import check_genome
 from neuroevo.network.loss import SQUARED, Targets
 from neuroevo.network.reshaping import with_derived
-from neuroevo.network.surgery import keep_inputs, tidy
+from neuroevo.network.surgery import keep_inputs, keep_sources, tidy
 from neuroevo.network.training import Examples, Trainer, predict, train
 
 RNG = np.random.default_rng
@@ -99,6 +99,7 @@ def test_dropping_any_inputs_equals_silencing_them():
         check_genome(fewer := keep_inputs(genome, kept), GRID, outputs=1)
         assert fewer.derived == tidy(silenced, GRID).derived == tuple(compress(genome.derived, kept[2:]))
         np.testing.assert_allclose(predict(fewer, GRID, ROWS), predict(silenced, GRID, ROWS), atol=1e-5)
+    assert keep_sources(genome, [0, 1, 3]).input_names(MODEL.encoder.names) == ["price", "cut", "price / carat"]
 
 
 def test_a_model_predicts_as_its_network_does_though_it_reads_the_operands_only_through_terms():

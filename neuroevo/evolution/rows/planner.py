@@ -60,6 +60,17 @@ class Planner:
     def pruning(self) -> tuple[str, ...]:
         return () if "pruning" in self.space.settings.without else PRUNING
 
+    @property
+    def feature_subset(self) -> tuple[int, ...]:
+        """The few inputs that small networks are held to, once a network on those alone is about as good as any."""
+        best = min(self.population, key=lambda one: one.loss)
+        near = (
+            set(one.genome.sources)
+            for one in self.restart.ensemble.members
+            if one.loss <= best.loss + 2 * best.standard_error
+        )
+        return next((subset for inputs in near for subset in self.restart.feature_subsets if inputs <= set(subset)), ())
+
     def by_weight(self, pressure: float = 0.0) -> Callable[[Individual], float]:
         """Favour parents for what they add to the ensemble and, with `pressure`, for their own loss."""
         ranked = sorted(self.restart.ensemble.members, key=lambda one: -one.loss)

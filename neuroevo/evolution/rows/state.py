@@ -24,6 +24,8 @@ class Restart:
     """The search's own is that of this restart and the last."""
     ensemble: Ensemble = field(default_factory=Ensemble)
     soft_targets: SoftTargets | None = None
+    feature_subsets: list[tuple[int, ...]] = field(default_factory=list)
+    """The sets of inputs that new networks have been held to."""
     distilled_at: float = 0.0
     selected_at: float = 0.0
     gained_at: float = 0.0

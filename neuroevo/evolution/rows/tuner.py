@@ -15,6 +15,7 @@ from neuroevo.evolution.constants import CONSTANTS
 from neuroevo.evolution.individual import Individual, Offspring
 from neuroevo.evolution.rows import variations
 from neuroevo.evolution.rows.ensemble import validation_of
+from neuroevo.evolution.rows.feature_subset import strong_inputs
 from neuroevo.evolution.rows.fitters import FITTERS, fitter_for
 from neuroevo.evolution.rows.jobs import EXACT, Distillation, Job, Race, Result, Trial
 from neuroevo.evolution.rows.state import Restart, RowState
@@ -26,8 +27,10 @@ from neuroevo.evolution.state import State
 from neuroevo.network.cost import SETUP_WORK, predict_work
 from neuroevo.network.genome import Genome
 from neuroevo.network.loss import Truth
+from neuroevo.network.reshaping import bins_of
 from neuroevo.network.surgery import keep_inputs
 
+_LEADERS, _MOST_SUBSETS = 4, 4
 _GIVEN_EFFORT = 4.0
 """A user's initial networks were trained at length, and would be judged unfairly on a first trial's budget."""
 
@@ -93,7 +96,7 @@ class RowTuner(Tuner):
 
     def refill(self) -> None:
         state = self.state
-        while len(state.pending) < schedule.jobs_in_flight(state.work, self.evaluator.folds):
+        while len(state.pending) < round(schedule.width(state.work)):
             job = self._distillation() or self._trial()
             wait = schedule.width(state.work) * job.work if state.asked else 0  # The first gives a model at once.
             state.pending.append(replace(job, due=state.clock + wait))
@@ -117,6 +120,7 @@ class RowTuner(Tuner):
             self.select()
         if ends_generation:
             state.generation += 1
+            self._try_feature_subsets()
             if self._has_settled():
                 self._extend_trail()
                 self.own.retired = [*self.own.retired, restart.ensemble][-CONSTANTS.restarts_kept :]
@@ -262,6 +266,19 @@ class RowTuner(Tuner):
             return None
         restart.distilled_at = age
         return Distillation(state.asked, restart.number, work, teachers, restart.ensemble.factors)
+
+    def _try_feature_subsets(self) -> None:
+        """Train two networks on a few inputs, if a leading one leans on those alone."""
+        restart, settings, grid = self.own.restart, self.settings, self.space.grid
+        prunes = self.is_genetic and settings.backprop is True and "pruning" not in settings.without
+        for member in restart.ensemble.members[:_LEADERS] if prunes and grid and self.space.purpose == "table" else ():
+            subset, genome = strong_inputs(member, grid.features), member.genome  # type: ignore[union-attr]
+            if subset and subset not in restart.feature_subsets and len(restart.feature_subsets) < _MOST_SUBSETS:
+                restart.feature_subsets.append(subset)
+                design = self.space.design_of(genome) | {"inputs": subset, "width": 8, "channels": 1, "skip": True}
+                design |= {"bins": min(bins_of(genome, grid), 8), "curve_start": 0.0}  # type: ignore[arg-type]
+                narrow = self.space.build(design, self._rng(member.id, 5))
+                restart.initial += [keep_inputs(genome, np.isin(genome.inputs, subset)), narrow]
 
     def _has_settled(self) -> bool:
         """Whether the search has stopped gaining, so that more selection would only fit the luck of its folds."""

@@ -15,6 +15,7 @@ from neuroevo.evolution.search import Plan
 from neuroevo.evolution.selection import distinct
 from neuroevo.evolution.space import Purpose
 from neuroevo.network.genome import Genome
+from neuroevo.network.surgery import keep_sources
 
 _NEW_STUDENT_STEPS, _OLD_STUDENT_STEPS = Scale(500, 2000), Scale(250, 1000)
 _BLIND = Scale(1, 6, off=0.5)
@@ -44,7 +45,7 @@ def given(planner: Planner, genome: Genome) -> Plan:
 
 
 def preset(planner: Planner, genome: Genome) -> Plan:
-    """A network that founds a restart."""
+    """A network that founds a restart, or that tries a feature subset."""
     return Plan("preset", lambda: genome, finish=planner.aim())
 
 
@@ -136,14 +137,14 @@ def custom(planner: Planner) -> Plan:
 
 def distil(planner: Planner) -> Plan:
     """A small new network, which learns from the ensemble and is pruned."""
-    size = planner.size(informed=True)
-    plan = planner.drawn("distil", lambda: planner.design(size), size, _NEW_STUDENT_STEPS)
+    size, inputs = planner.size(informed=True), {"inputs": planner.feature_subset}
+    plan = planner.drawn("distil", lambda: planner.design(size) | inputs, size, _NEW_STUDENT_STEPS)
     return replace(plan, mate_odds=planner.by_derived()) if planner.space.operands else plan
 
 
 def resize(planner: Planner) -> Plan:
     """A network of the population, grown unless it is large enough, which learns from the ensemble and is pruned."""
-    wanted, sizes = planner.size(informed=True), []
+    wanted, subset, sizes = planner.size(informed=True), planner.feature_subset, []
 
     def mutations(parent: Individual) -> list[Sequence[str]]:
         sizes.append(size := min(max(wanted, round(_GENTLEST * parent.size)), planner.limit or parent.size + wanted))
@@ -154,7 +155,10 @@ def resize(planner: Planner) -> Plan:
         return [planner.pruning * (planner.rng.random() < 0.15), TRAINING]
 
     def finish(offspring: Offspring) -> Offspring:
-        return planner.aim(sizes[-1], _OLD_STUDENT_STEPS)(offspring.trained_with(**UNDISTURBED))
+        genomes = tuple(keep_sources(g, subset) if subset else g for g in offspring.genomes)
+        return planner.aim(sizes[-1], _OLD_STUDENT_STEPS)(
+            replace(offspring, genomes=genomes).trained_with(**UNDISTURBED)
+        )
 
     return Plan("train_on", None, planner.near(wanted), None, mutations, mates=False, finish=finish)
 
