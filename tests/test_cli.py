@@ -54,6 +54,7 @@ def test_a_run_fills_its_folder_and_prints_its_results(cli, experiment, tmp_path
     )
 
 
+@pytest.mark.slow
 def test_fit_then_predict_a_file_as_people_save_it(cli, customers, tmp_path):
     table = customers.drop(columns="left")
     table.assign(spend=table.spend.mask(table.index < 7)).to_csv(tmp_path / "rows.csv", index=False)

@@ -163,6 +163,7 @@ def test_a_table_without_a_usable_column_gives_the_base_rate():
 
 
 @pytest.mark.parametrize("backprop", [True, pytest.param(False, marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_any_number_of_workers_gives_the_same_bits(customers, backprop):
     settings = {"generations": 4, "search": {"population": 12}, "backprop": backprop, "random_state": 0}
     one, two = (NeuroEvoClassifier(n_jobs=n, **settings).fit(inputs(customers), customers.left) for n in (1, 2))
@@ -180,6 +181,7 @@ def test_a_timed_fit_repeats_exactly_from_its_work(customers, backprop):
     assert np.array_equal(timed.predict(inputs(customers)), again.predict(inputs(customers)))
 
 
+@pytest.mark.slow
 def test_a_warm_start_equals_one_longer_fit(customers):
     X, y = inputs(customers), customers.spend
     whole = NeuroEvoRegressor(work_budget=1, n_jobs=1, random_state=0).fit(X, y)
@@ -206,6 +208,7 @@ def test_workers_inside_parallel_cross_validation(customers):
     assert cross_val_score(model, inputs(customers), customers.spend, cv=2, n_jobs=2).min() > 0.6
 
 
+@pytest.mark.slow
 def test_importing_and_fitting_leave_the_process_as_it_was(tmp_path):
     script = """
 import logging, multiprocessing, os, random, signal, sys

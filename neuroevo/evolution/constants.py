@@ -42,7 +42,7 @@ class Constants:
     as_good: float = 0.004
     """The default model is the smallest whose validation loss is within this share of the whole ensemble's."""
     widths: tuple[tuple[float, float], ...] = ((8, 5), (24, 14), (60, 24), (200, 44), (1000, 64), (100_000, 128))
-    """The jobs in flight, by the work done. A third to a half of them are waiting for their turn, having lost a race."""
+    """The jobs in flight, by the work done. About a third have ended early, and only wait for their turn."""
     clear_gain: float = 0.01
     shortest_restart: float = 40.0
     restarts_kept: int = 4

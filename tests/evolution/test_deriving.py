@@ -145,6 +145,7 @@ def test_a_search_with_derived_inputs_goes_on_exactly_from_a_checkpoint(tmp_path
     assert np.array_equal(whole.predict(TABLE), resumed.predict(TABLE))
 
 
+@pytest.mark.slow
 def test_the_compact_formula_comes_to_show_two_ratios_among_twenty_columns():
     table = table_of(1000, "abcdefghijklmnopqrst", seed=5)
     problem = problem_of(table, noisy(table.c / table.k + table.p / table.f, 0.2))

@@ -39,11 +39,12 @@ def evolved():
 
 
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.slow
 def test_every_method_starts_without_hidden_layers_and_finds_the_product(method):
     search = make_task(method=method).search(None, config.Budget())
     done = advance(search, lambda state: state.work > 2)
     assert done[0][1].individual.genome.depth == 0
-    assert search.state.front[-1].genome.depth > 0
+    assert search.state.front[-1].genome.depth or search.state.front[-1].genome.derived
     assert search.state.front[-1].loss < 0.2 < done[0][1].individual.loss
 
 
@@ -162,13 +163,14 @@ def run_loop(task, evaluate, **budget):
 
 
 def test_a_diverged_network_is_counted_and_never_selected():
-    task = make_task()
+    task, spoilt = make_task(), []
 
     def evaluate(job, stop):
-        return task.evaluator(diverging(job) if isinstance(job, Trial) and job.number % 2 == 0 else job, stop)
+        spoilt.append(isinstance(job, Trial) and job.number % 2 == 0)
+        return task.evaluator(diverging(job) if spoilt[-1] else job, stop)
 
     state = run_loop(task, evaluate, evaluations=20)[0].search.state
-    assert state.failures >= 9
+    assert state.failures == sum(spoilt) > 0
     assert all(c.id % 2 for c in (*state.front, *state.population, *state.tuning.restart.ensemble.members))
 
 

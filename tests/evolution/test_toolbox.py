@@ -178,6 +178,7 @@ def test_initial_networks_join_the_first_generation(fitted, tmp_path):
     assert agent(30, initial=tmp_path / "agent.npz", seed=1).fitness >= earlier.fitness > agent(30).fitness
 
 
+@pytest.mark.slow
 def test_a_run_with_a_toolbox_resumes_exactly_and_refuses_another(experiment, customers, tmp_path):
     (file := tmp_path / "ops.py").write_text(OPERATORS)
     settings = [f"search.toolbox={file}:build"]

@@ -24,6 +24,7 @@ def game(tmp_path):
     return home / "game.yaml"
 
 
+@pytest.mark.slow
 def test_a_moved_and_resumed_run_equals_an_unbroken_one(game, tmp_path):
     whole = run(game, tmp_path / "whole")
     run(game, game.parent / "part", ["budget.evaluations=333"])

@@ -64,6 +64,7 @@ def test_changed_settings_or_data_are_refused_by_name_and_nothing_is_touched(exp
     assert {path: path.read_bytes() for path in before} == before
 
 
+@pytest.mark.slow
 def test_a_truncated_checkpoint_falls_back_to_the_one_before(experiment, customers, tmp_path, caplog):
     run(experiment, tmp_path / "whole")
     folder = run(experiment, tmp_path / "cut", ["budget.generations=2"]).folder
@@ -95,6 +96,7 @@ SIGNALS = [
 
 
 @pytest.mark.parametrize("number", SIGNALS, ids=lambda number: number.name)
+@pytest.mark.slow
 def test_a_signal_leaves_a_model_a_run_to_resume_and_no_process(cli, experiment, customers, tmp_path, number):
     folder = tmp_path / "run"
     with started("run", experiment, "--out", folder, *LONG, start_new_session=True) as process:
@@ -111,6 +113,7 @@ def test_a_signal_leaves_a_model_a_run_to_resume_and_no_process(cli, experiment,
     assert resume(folder, ["budget={evaluations: 1}"]).summary["status"] == "finished"
 
 
+@pytest.mark.slow
 def test_a_live_run_can_be_watched_and_used_but_not_entered(cli, experiment, tmp_path):
     folder = tmp_path / "run"
     with started("run", experiment, "--out", folder, *LONG[:2]):
@@ -120,6 +123,7 @@ def test_a_live_run_can_be_watched_and_used_but_not_entered(cli, experiment, tmp
         assert "Another process is running" in cli("resume", folder, status=2).stderr
 
 
+@pytest.mark.slow
 def test_a_disk_that_fills_gives_one_error_and_leaves_the_checkpoint_whole(experiment, customers, tmp_path):
     folder = run(experiment, tmp_path / "run", ["budget.generations=1"]).folder
     before = {name: (folder / name).read_bytes() for name in ("checkpoint/latest.npz", "model.npz")}

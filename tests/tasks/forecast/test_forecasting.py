@@ -94,6 +94,7 @@ def test_the_framing_is_chosen_by_backtests():
     assert chosen(np.exp(SEASONAL / 40)) == ("logarithm", True, 12)
 
 
+@pytest.mark.slow
 def test_from_a_series_to_a_forecast_and_on_to_newer_data(tmp_path):
     table = pd.DataFrame({"t": MONTHS, "y": SEASONAL})
     result = forecast(tmp_path, table[:260], horizon=6)

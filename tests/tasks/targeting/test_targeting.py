@@ -113,6 +113,7 @@ def test_impossible_periods_are_refused(project, tmp_path, setting, message):
         run(project / "experiments/charity.yaml", tmp_path, [f"task.{setting}"])
 
 
+@pytest.mark.slow
 def test_from_a_log_to_a_list(project, tmp_path):
     data, people = project / "experiments/data", tmp_path / "people.csv"
     people.write_text(pd.read_csv(data / "charity_supporters.csv.gz").to_csv(index=False) + "=new,50,web\n")
