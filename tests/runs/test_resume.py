@@ -34,8 +34,8 @@ def test_a_run_resumed_with_a_larger_budget_equals_one_long_run(experiment, cust
 @pytest.mark.slow
 def test_resuming_across_fresh_folds(experiment, customers, tmp_path, monkeypatch):
     monkeypatch.setattr("neuroevo.evolution.rows.tuner.CONSTANTS", Constants(shortest_restart=0.3, clear_gain=0.9))
-    run(experiment, tmp_path / "whole", ["budget.generations=6"])
-    for generations in (2, 4, 6):
+    run(experiment, tmp_path / "whole", ["budget.generations=12"])
+    for generations in (2, 4, 6, 12):
         run(experiment, tmp_path / "parts", [f"budget.generations={generations}"])
     assert pd.read_csv(tmp_path / "parts" / "history.csv").restart.max() >= 2
     assert_same_run(tmp_path / "whole", tmp_path / "parts", customers)

@@ -16,6 +16,7 @@ from neuroevo.evolution.search import Plan
 from neuroevo.evolution.selection import distinct
 from neuroevo.evolution.space import Space
 from neuroevo.network.cost import step_work
+from neuroevo.network.surgery import keep_sources
 
 GROWTH = ("add_units", "add_layer", "add_connections", "add_inputs")
 PRUNING = ("remove_units", "remove_layer", "remove_connections", "remove_inputs")
@@ -70,6 +71,11 @@ class Planner:
             if one.loss <= best.loss + 2 * best.standard_error
         )
         return next((subset for inputs in near for subset in self.restart.feature_subsets if inputs <= set(subset)), ())
+
+    def on_subset(self, offspring: Offspring) -> Offspring:
+        """Return an offspring that reads nothing but the feature subset, if there is one."""
+        subset = self.feature_subset
+        return replace(offspring, genomes=tuple(keep_sources(g, subset) if subset else g for g in offspring.genomes))
 
     def by_weight(self, pressure: float = 0.0) -> Callable[[Individual], float]:
         """Favour parents for what they add to the ensemble and, with `pressure`, for their own loss."""

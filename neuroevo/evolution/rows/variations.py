@@ -15,7 +15,6 @@ from neuroevo.evolution.search import Plan
 from neuroevo.evolution.selection import distinct
 from neuroevo.evolution.space import Purpose
 from neuroevo.network.genome import Genome
-from neuroevo.network.surgery import keep_sources
 
 _NEW_STUDENT_STEPS, _OLD_STUDENT_STEPS = Scale(500, 2000), Scale(250, 1000)
 _BLIND = Scale(1, 6, off=0.5)
@@ -120,6 +119,7 @@ def condense(planner: Planner) -> Plan:
     kept, longer = _CONDENSED.draw(planner.rng), _CONDENSING_STEPS.draw(planner.rng)
 
     def finish(offspring: Offspring) -> Offspring:
+        offspring = planner.on_subset(offspring)
         offspring = planner.aim(int(kept * offspring.genomes[0].size))(offspring)
         if planner.restart.soft_targets is None:
             return offspring
@@ -144,7 +144,7 @@ def distil(planner: Planner) -> Plan:
 
 def resize(planner: Planner) -> Plan:
     """A network of the population, grown unless it is large enough, which learns from the ensemble and is pruned."""
-    wanted, subset, sizes = planner.size(informed=True), planner.feature_subset, []
+    wanted, sizes = planner.size(informed=True), []
 
     def mutations(parent: Individual) -> list[Sequence[str]]:
         sizes.append(size := min(max(wanted, round(_GENTLEST * parent.size)), planner.limit or parent.size + wanted))
@@ -155,10 +155,7 @@ def resize(planner: Planner) -> Plan:
         return [planner.pruning * (planner.rng.random() < 0.15), TRAINING]
 
     def finish(offspring: Offspring) -> Offspring:
-        genomes = tuple(keep_sources(g, subset) if subset else g for g in offspring.genomes)
-        return planner.aim(sizes[-1], _OLD_STUDENT_STEPS)(
-            replace(offspring, genomes=genomes).trained_with(**UNDISTURBED)
-        )
+        return planner.aim(sizes[-1], _OLD_STUDENT_STEPS)(planner.on_subset(offspring).trained_with(**UNDISTURBED))
 
     return Plan("train_on", None, planner.near(wanted), None, mutations, mates=False, finish=finish)
 
