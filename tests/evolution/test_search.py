@@ -163,7 +163,7 @@ def run_loop(task, evaluate, **budget):
 
 
 def test_a_diverged_network_is_counted_and_never_selected():
-    task, spoilt = make_task(), []
+    task, spoilt = make_task(without=("derived_inputs",)), []  # A trial that derives nothing ends before it trains.
 
     def evaluate(job, stop):
         spoilt.append(isinstance(job, Trial) and job.number % 2 == 0)
