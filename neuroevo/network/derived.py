@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from neuroevo.network.caching import Caching
 from neuroevo.network.compiled import Floats, f32
 from neuroevo.network.grid import Grid, Rows
 
@@ -58,7 +59,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Term:
+class Term(Caching):
     """An operation on two operands. It is missing if either is, or if it divides by zero."""
 
     operation: str

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 
+from neuroevo.network.caching import Caching
 from neuroevo.network.compiled import Floats, Ints, f32
 from neuroevo.network.derived import Derived, extended
 from neuroevo.network.grid import Grid
@@ -52,7 +53,7 @@ class Training:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Genome:
+class Genome(Caching):
     """A layered network: its topology, its weights and how it is trained. Its methods return a new one.
 
     Layer 0 has `channels` units for each input. Each is a learned curve of that input, and the first also carries the

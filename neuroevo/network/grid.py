@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from neuroevo.network.caching import Caching
 from neuroevo.network.compiled import Floats, Ints, compiled, f32
 
 MAX_BINS, MIDDLE = 256, 0.45
@@ -31,7 +32,7 @@ class Rows(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class Grid(Caching):
     """The cells of every feature, end to end.
 
     A feature's first cell is for missing values. A category goes on with one cell a level. A number goes on with one
