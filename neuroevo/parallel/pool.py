@@ -1,7 +1,7 @@
 """A pool of worker processes that outlasts the death of any of them.
 
 Each worker has a thread in the parent, which hands it the most urgent job whenever it is free and replaces it when
-it dies. So workers are fed while the main thread is busy, and no job is promised to a worker that is not yet free.
+it dies. So workers are fed while the main thread is busy, and only brief jobs wait for a worker that is busy.
 """
 
 import logging
@@ -9,6 +9,7 @@ import math
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from queue import Empty, PriorityQueue
 
@@ -20,6 +21,7 @@ from neuroevo.parallel.worker_process import Reply, WorkerProcess
 _POLL_SECONDS = 0.01
 _LONGEST_POLL_SECONDS = 0.1
 _LEAST_START_SECONDS = 60.0
+_BATCH_SECONDS = 0.05
 _MAX_DEATHS = 3
 _MAX_TIMEOUTS = 8
 _MAX_FAILED_STARTS = 5
@@ -61,6 +63,7 @@ class Pool[Job, Result](Workers[Job, Result, _Ticket]):
         self._waiting: PriorityQueue[tuple[float, _Ticket]] = PriorityQueue()
         self._deadlines: dict[WorkerProcess, float] = {}  # of every worker, in terms of `_waited_seconds`
         self._waited_seconds = 0.0
+        self._usual_seconds = _BATCH_SECONDS  # about the longest of the recent jobs
         self._any_started = False
         self._closed = False
         self._failure: BaseException | None = None
@@ -166,22 +169,44 @@ class Pool[Job, Result](Workers[Job, Result, _Ticket]):
 
     def _feed(self, worker: WorkerProcess) -> _Ticket | None:
         """Hand `worker` jobs for as long as it lives. Return the one that it died over, if any."""
-        while (ticket := self._waiting.get()[1]) is not _GO_HOME:
+        while (first := self._waiting.get()[1]) is not _GO_HOME:
             if not worker.is_alive():  # it died idle, through no fault of this job
-                self._start(ticket)
+                self._start(first)
                 break
-            request = partial(worker.evaluate, ticket.job, ticket.slice_seconds)
-            if (reply := self._await(worker, request, self._timeout_seconds * 2**ticket.timeouts)) is None:
-                return ticket
-            self._busy_seconds += reply.seconds
-            if isinstance(reply.result, Paused):
-                self._keep(ticket, reply.opened())
-                ticket.deaths = 0  # A job of an hour may well meet several.
-                self._start(ticket)
-            else:
-                ticket.outcome = reply
-                ticket.done.set()
+            batch = self._batch(first)
+            send = partial(worker.evaluate, [(ticket.job, ticket.slice_seconds) for ticket in batch])
+            for place, ticket in enumerate(batch):
+                seconds = self._timeout_seconds * 2**ticket.timeouts
+                if (reply := self._await(worker, worker.reply if place else send, seconds)) is None:
+                    for unbegun in batch[place + 1 :]:
+                        self._start(unbegun)
+                    return ticket
+                self._take(ticket, reply)
         return None
+
+    def _batch(self, first: _Ticket) -> list[_Ticket]:
+        """Return `first` and, if jobs are brief and plenty, a few more: the worker then goes on without waiting."""
+        batch, seconds = [first], max(first.work, self._usual_seconds)
+        with suppress(Empty):
+            for _ in range(self._waiting.qsize() // (2 * self.count)):
+                ticket = self._waiting.get_nowait()[1]
+                seconds += max(ticket.work, self._usual_seconds)
+                if seconds > _BATCH_SECONDS or ticket is _GO_HOME:
+                    self._start(ticket)
+                    break
+                batch.append(ticket)
+        return batch
+
+    def _take(self, ticket: _Ticket, reply: Reply) -> None:
+        self._busy_seconds += reply.seconds
+        self._usual_seconds = max(reply.seconds, 0.9 * self._usual_seconds)
+        if isinstance(reply.result, Paused):
+            self._keep(ticket, reply.opened())
+            ticket.deaths = 0  # A job of an hour may well meet several.
+            self._start(ticket)
+        else:
+            ticket.outcome = reply
+            ticket.done.set()
 
     def _await(self, worker: WorkerProcess, request: Callable[[], Reply], seconds: float) -> Reply | None:
         """Return the worker's reply, or None if it died or was killed for taking longer than `seconds`."""

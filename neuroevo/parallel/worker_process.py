@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 import traceback
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -86,8 +87,9 @@ class WorkerProcess:
         """Wait for the next reply, of which the first says that it is ready. Raises `OSError` if the process ends."""
         return unpickled(_receive(self._socket))
 
-    def evaluate(self, job: Any, slice_seconds: float) -> Reply:
-        _send(self._socket, pickled((job, slice_seconds, PACKAGE_LOGGER.getEffectiveLevel())))
+    def evaluate(self, jobs: Sequence[tuple[Any, float]]) -> Reply:
+        """Send jobs, each with the seconds of its slice, and wait for the first reply. Each job has its own."""
+        _send(self._socket, pickled((jobs, PACKAGE_LOGGER.getEffectiveLevel())))
         return self.reply()
 
     def is_alive(self) -> bool:
@@ -175,21 +177,25 @@ def _serve(end: socket.socket, function: Shared, parent_pid: int) -> None:
     _prepare(end)
     recorder = Recorder()
     evaluate: Any = None
+    waiting = deque[tuple[Any, float]]()
 
     def set_up() -> None:
         nonlocal evaluate
         evaluate = function.load()
         limit_blas_threads()
 
-    def work(message: list[bytearray]) -> Any:
-        job, slice_seconds, log_level = unpickled(message)
-        recorder.listen_from(log_level)
+    def work(message: list[bytearray] | None) -> Any:
+        if message:
+            jobs, log_level = unpickled(message)
+            waiting.extend(jobs)
+            recorder.listen_from(log_level)
+        job, slice_seconds = waiting.popleft()
         return evaluate(job, sliced(slice_seconds))
 
     with suppress(OSError):  # the parent has gone
         _send(end, _answer(set_up, recorder))
         while True:
-            _send(end, _answer(partial(work, _receive(end)), recorder))
+            _send(end, _answer(partial(work, None if waiting else _receive(end)), recorder))
 
 
 def _answer(step: Callable[[], Any], recorder: Recorder) -> list[memoryview]:

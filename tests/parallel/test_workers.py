@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 from contextlib import contextmanager, suppress
+from functools import partial
 from unittest import mock
 
 import joblib
@@ -217,6 +218,17 @@ def test_a_fault_costs_one_retry_and_changes_nothing(fault, report, while_sendin
     log = (tmp_path / "run.log").read_text()
     assert log.count("attempt") == 1
     assert report in log
+
+
+def test_brief_jobs_run_once_each_though_one_among_them_kills_its_worker(tmp_path):
+    def job(number):
+        with (tmp_path / str(number)).open("a") as file:
+            file.write("x")
+        return os._exit(1) if number % 40 == 21 and (tmp_path / str(number)).read_text() == "x" else number
+
+    with started() as workers:
+        assert results(workers, [partial(job, number) for number in range(80)]) == list(range(80))
+    assert {path.name for path in tmp_path.iterdir() if path.read_text() != "x"} == {"21", "61"}
 
 
 def test_a_job_that_kills_three_workers_is_an_error():
