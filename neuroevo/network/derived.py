@@ -28,6 +28,8 @@ CLIP = 4.0
 """A network reads a derived number as it does any other: standardised to `z`, then as `z / sqrt(1 + (z / CLIP)^2)`."""
 _BINS = 128
 _TAIL = 0.01
+_BLOCK = 1 << 14
+"""The rows that are derived at a time. Every worker has its own temporary arrays."""
 
 
 @dataclass(frozen=True)
@@ -154,8 +156,12 @@ def with_derived_values(rows: Rows, derived: Sequence[Derived]) -> Rows:
     """Return the rows with the values and cells of some derived inputs."""
     if not derived:
         return rows
-    located = Grid.joined([one.grid for one in derived]).locate(np.stack([one.read(rows) for one in derived]).T)
-    return rows._replace(derived_values=located.values, derived_cells=located.cells)
+    grid, shape = Grid.joined([one.grid for one in derived]), (len(rows.values), len(derived))
+    values, cells = np.empty(shape, f32), np.empty(shape, np.uint16)
+    for start in range(0, len(values), _BLOCK):
+        block = rows.part(span := slice(start, start + _BLOCK))
+        values[span], cells[span], *_ = grid.locate(np.stack([one.read(block) for one in derived]).T)
+    return rows._replace(derived_values=values, derived_cells=cells)
 
 
 def checks(derived: Derived, grid: Grid) -> Iterator[tuple[bool, str]]:

@@ -26,7 +26,7 @@ class Rows(NamedTuple):
     """The same for one genome's derived inputs. They are kept apart so that the table need not be copied for each."""
     derived_cells: NDArray[np.uint16] = np.zeros((0, 0), np.uint16)
 
-    def part(self, numbers: Ints) -> Rows:
+    def part(self, numbers: Ints | slice) -> Rows:
         """Return some of the rows, without derived inputs."""
         return Rows(self.values[numbers], self.cells[numbers])
 

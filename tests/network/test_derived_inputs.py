@@ -11,7 +11,7 @@ from neuroevo import InputError, load, save
 from neuroevo.config.sections import Search
 from neuroevo.evolution.operators import MOST_DERIVED, crossover
 from neuroevo.evolution.space import Context, Space
-from neuroevo.network.derived import CROSS, Column, Derived, Term
+from neuroevo.network.derived import CROSS, Column, Derived, Term, with_derived_values
 from neuroevo.network.grid import Grid
 from neuroevo.network.invariants import check_genome
 from neuroevo.network.loss import SQUARED, Targets
@@ -111,6 +111,13 @@ def test_a_model_predicts_as_its_network_does_though_it_reads_the_operands_only_
 def test_a_prediction_does_not_depend_on_which_rows_are_asked_about():
     genome, numbers = MODEL.members[0], RNG(0).integers(len(TABLE), size=len(TABLE))
     assert np.array_equal(predict(genome, GRID, ROWS, numbers), predict(genome, GRID, ROWS)[numbers])
+
+
+def test_a_long_table_is_derived_as_its_parts_are():
+    derived, numbers = MODEL.members[0].derived, np.arange(40_001) % len(TABLE)
+    short, long = with_derived_values(ROWS, derived), with_derived_values(ROWS.part(numbers), derived)
+    assert np.array_equal(long.derived_values, short.derived_values[numbers])
+    assert np.array_equal(long.derived_cells, short.derived_cells[numbers])
 
 
 def test_the_gradient_through_derived_inputs_matches_finite_differences():

@@ -8,6 +8,8 @@ from numpy.random import Generator
 from neuroevo.network.compiled import Floats, Ints, f32
 
 _FEWEST, _MOST, _MOST_NUMBERS = 12_000, 50_000, 2_000_000
+_BLOCK = 2048
+"""The rows that are blended at a time. Every worker has its own temporary arrays."""
 
 
 def practice_count(rows: int, features: int, outputs: int) -> int:
@@ -19,12 +21,16 @@ def practice_rows(
     fetch: Callable[[Ints], Floats], levels: np.ndarray, rows: Ints, count: int, rng: Generator
 ) -> tuple[Floats, Ints]:
     """Return `count` rows, and the real row that each is nearest to: those in `rows`, then blends of two."""
-    own = np.resize(rng.permutation(rows), count)
-    first, second = fetch(own), fetch(rng.choice(rows, count))
-    share = rng.random((2, count, 1), f32).prod(axis=0) * f32(0.7) * (np.arange(count) >= len(rows))[:, None]
-    swapped = np.where(rng.random(first.shape, f32) < share, second, first)
-    blended = first + share * (second - first)
-    return np.where(levels | np.isnan(blended), swapped, blended), own
+    own, others = np.resize(rng.permutation(rows), count), rng.choice(rows, count)
+    shares = rng.random((2, count, 1), f32).prod(axis=0) * f32(0.7) * (np.arange(count) >= len(rows))[:, None]
+    matrix = np.empty((count, len(levels)), f32, order="F")
+    for start in range(0, count, _BLOCK):
+        span = slice(start, start + _BLOCK)
+        first, second, share = fetch(own[span]), fetch(others[span]), shares[span]
+        swapped = np.where(rng.random(first.shape, f32) < share, second, first)
+        blended = first + share * (second - first)
+        matrix[span] = np.where(levels | np.isnan(blended), swapped, blended)
+    return matrix, own
 
 
 def practice_visits(rows: int, count: int) -> Ints:
