@@ -1,49 +1,75 @@
-"""Watch a long run's memory and folder, then end it with SIGTERM and time that.
+"""Watch a long run's memory, folder and saving, and kill it now and then. Keep the machine quiet.
 
-    python experiments/benchmarks/long_run.py EXPERIMENT.yaml MINUTES OUT.csv
+    python experiments/benchmarks/long_run.py OUT.csv FOLDER MINUTES COMMAND...
 
-Each row is a minute: the mean resident megabytes of the parent and of two workers together, and the folder's size.
+The command runs a search into FOLDER. After every so many MINUTES it is sent SIGKILL and started again, until it ends
+by itself. Each row is a minute's largest proportional set size of all its processes, and largest size of the folder.
+The plot goes beside the rows.
 """
 
 import json
-import subprocess
 import sys
-import tempfile
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
+import pandas as pd
 import psutil
+from matplotlib.figure import Figure
+from workers import total
+
+from neuroevo.report.style import GREY, styled
+
+PANELS = {"ensemble_loss": "Validation loss", "memory_mb": "Memory, MB", "folder_mb": "Run folder, MB"}
 
 
-def megabytes(process: psutil.Popen, folder: Path) -> tuple[float, float, float]:
-    files = 0
-    for path in folder.rglob("*"):
-        with suppress(FileNotFoundError):  # It was being replaced.
-            files += path.stat().st_size
-    return process.memory_info().rss / 1e6, sum(c.memory_info().rss for c in process.children()) / 1e6, files / 1e6
+def sample(run: psutil.Popen, folder: Path) -> dict[str, float]:
+    summary = json.loads((folder / "summary.json").read_text())
+    memory = total([run, *run.children(recursive=True)], lambda process: process.memory_full_info().pss)
+    return {name: summary["search"][name] for name in ("work", "restart", "ensemble_loss")} | {
+        "memory_mb": round(memory / 1e6),
+        "folder_mb": round(sum(path.stat().st_size for path in folder.rglob("*")) / 1e6, 1),
+        "saving_seconds": summary["saving_seconds"],
+    }
+
+
+def samples(command: list[str], folder: Path, minutes: float) -> Iterator[dict[str, float]]:
+    began, kills, run = time.monotonic(), 0, psutil.Popen(command)
+    while run.poll() is None:
+        if (minute := int((time.monotonic() - began) / 60)) >= minutes * (kills + 1):
+            run.kill()
+            run.wait()
+            kills, run = kills + 1, psutil.Popen(command)
+        with suppress(FileNotFoundError, psutil.NoSuchProcess):  # A file was being replaced, or the run has ended.
+            yield {"minute": minute + 1, "kills": kills} | sample(run, folder)
+        time.sleep(5)
+    if run.returncode:
+        raise SystemExit("The run failed.")
+
+
+def by_minute(rows: pd.DataFrame) -> pd.DataFrame:
+    """Each start of the search counts its saving from zero."""
+    steps = rows["saving_seconds"].diff().fillna(rows["saving_seconds"])
+    rows = rows.assign(saving_seconds=steps.where(steps >= 0, rows["saving_seconds"]).cumsum().round(2))
+    return rows.groupby("minute").agg({name: "max" if name.endswith("_mb") else "last" for name in rows.columns[1:]})
+
+
+def plot(minutes: pd.DataFrame) -> Figure:
+    figure = Figure(figsize=(7, 6), dpi=120, layout="constrained")
+    for ax, (column, label) in zip(map(styled, figure.subplots(3, sharex=True)), PANELS.items(), strict=True):
+        ax.plot(minutes[column])
+        ax.set(ylabel=label, ylim=(0 if column.endswith("_mb") else None, None))
+        for minute in minutes.index[minutes["kills"].diff() > 0]:
+            ax.axvline(minute, color=GREY, linestyle=":")
+    ax.set_xlabel("Minutes. The run was killed at each dotted line.")
+    return figure
 
 
 if __name__ == "__main__":
-    experiment, minutes, out = sys.argv[1:]
-    with tempfile.TemporaryDirectory() as scratch, Path(out).open("w") as rows:
-        folder, settings = Path(scratch), ("--set", "budget={time: 1d}", "--set", "workers=2")
-        run = psutil.Popen(
-            [sys.executable, "-m", "neuroevo", "run", experiment, "--out", folder, *settings], stderr=subprocess.DEVNULL
-        )
-        print("minute,parent_mb,workers_mb,folder_mb,work", file=rows)
-        began = time.monotonic()
-        for minute in range(1, int(minutes) + 1):
-            samples = []
-            while time.monotonic() < began + 60 * minute:
-                time.sleep(1)
-                samples.append(megabytes(run, folder))
-            work = json.loads((folder / "summary.json").read_text())["search"]["work"]
-            print(minute, *np.mean(samples, axis=0).round(1), round(work), sep=",", file=rows, flush=True)
-        signalled = time.monotonic()
-        run.terminate()
-        run.wait()
-        ending, summary = time.monotonic() - signalled, json.loads((folder / "summary.json").read_text())
-        print(f"SIGTERM ended it in {ending:.2f} s, after {summary['search']['generation']} generations.")
-        print(f"Saving took {summary['saving_seconds'] / summary['search']['seconds']:.2%} of the time.")
+    out, seen = Path(sys.argv[1]), []
+    for row in samples(sys.argv[4:], Path(sys.argv[2]), float(sys.argv[3])):
+        seen.append(row)
+        (minutes := by_minute(pd.DataFrame(seen))).to_csv(out)
+    plot(minutes).savefig(out.with_suffix(".png"))
+    print(f"Saving took {minutes['saving_seconds'].iloc[-1] / 60 / minutes.index[-1]:.2%} of the time.")

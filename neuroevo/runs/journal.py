@@ -82,6 +82,7 @@ class Journal:
     def summarise(self, status: str) -> dict[str, Any]:
         self._summarise_at = time.monotonic() + _SUMMARY_SECONDS
         summary = {"status": status, **self.facts, **self.loop.summary(), "search": self.progress()}
+        summary["saving_seconds"] = round(self.saving_seconds, 2)
         self.folder.write_summary(summary)
         return summary
 

@@ -80,7 +80,6 @@ def _search(journal: Journal, where: Any) -> Saved:
             journal.facts["stopped_by"] = loop.run(workers, journal)
             model = journal.save(loop.model)
         loop.clock.stop()
-        journal.facts["saving_seconds"] = round(journal.saving_seconds, 2)
         write_text(folder.front, model.front.to_csv(lineterminator="\n"))
         journal.summarise("stopped")
         journal.complete_history()
