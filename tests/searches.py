@@ -6,8 +6,9 @@ from neuroevo.network.training import never
 from neuroevo.tasks.table.problem import Labelled, TableProblem
 
 
-def problem_of(inputs, labels, **settings):
-    return TableProblem(Labelled(inputs, labels), Target.fit(labels), Search(population=8, **settings), seed=0)
+def problem_of(inputs, labels, validation=None, **settings):
+    rows, settings = Labelled(inputs, labels), Search(population=8, **settings)
+    return TableProblem(rows, Target.fit(labels), settings, seed=0, validation=validation)
 
 
 def advance(search, until):

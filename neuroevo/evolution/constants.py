@@ -18,8 +18,11 @@ class Constants:
     """A trial may take a share of the work done so far, within these bounds."""
     work_in_flight: float = 1.0
     """Or else it may take so much that one for each of the `widths` adds up to this share of the work done."""
+    lengthened_share: float = 0.5
+    lengthened_after: float = 30.0
+    """After so much work, offspring may train for longer than their parents, up to a share of what a trial may take."""
     small_effort: float = 0.2
-    """The part of that which a network for the front gets."""
+    """The part of what a trial may take that a network for the front gets."""
     front_share: tuple[float, float] = (0.25, 25.0)
     limited_front_share: tuple[float, float] = (0.7, 3.0)
     """The share of the work that goes to small networks, without and with `max_parameters`, and the work by which it
@@ -41,13 +44,18 @@ class Constants:
     """How much a member's own loss counts in stacking, beside the ensemble's. It keeps out poor but lucky networks."""
     as_good: float = 0.004
     """The default model is the smallest whose validation loss is within this share of the whole ensemble's."""
-    widths: tuple[tuple[float, float], ...] = ((8, 5), (24, 14), (60, 24), (200, 44), (1000, 64), (100_000, 128))
-    """The jobs in flight, by the work done. About a third have ended early, and only wait for their turn."""
+    breadths: tuple[tuple[float, float], ...] = ((30, 1), (3000, 3))
+    """By the work done: the factor by which the ensemble may grow, and whose square divides `as_good`."""
+    widths: tuple[tuple[float, float], ...] = ((4, 4), (20, 11), (60, 20), (200, 36), (1000, 56), (100_000, 128))
+    """The jobs at work, by the work done. Those that have ended early, and wait for their turn, come on top."""
     clear_gain: float = 0.01
+    """More time counts as likely to help while the later half of the work has gained this share."""
+    lucky_gain: float = 0.5
+    """What selection gains by luck alone as the work doubles, at most, in standard errors of the validation loss."""
     shortest_restart: float = 40.0
     restarts_kept: int = 4
     elites: int = 8
-    """A search restarts on fresh folds, from its elites, once its ensemble has long made no clear gain."""
+    """A search restarts on fresh folds, from its elites, once its ensemble has long gained no more than that."""
     distillation_growth: float = 1.4
     distillation_share: float = 0.05
     """Soft targets are renewed when the work has grown by this factor, unless that costs more than this share of it."""

@@ -15,12 +15,12 @@ _UNITY = 3.0
 _NEWTON_STEPS = 3
 
 
-def stack(outputs: Floats, truth: Truth, start: np.ndarray, losses: np.ndarray) -> np.ndarray:
+def stack(outputs: Floats, truth: Truth, start: np.ndarray, losses: np.ndarray, breadth: float = 1.0) -> np.ndarray:
     """Return the non-negative weights whose sum over `outputs` (members, rows, outputs) best explains the truth.
 
     The members' own `losses` count a little too, as in Q-aggregation (Dai, Rigollet and Zhang, 2012).
     """
-    prior = _SPREAD * np.eye(len(start)) + _UNITY
+    prior = _SPREAD * breadth**2 * np.eye(len(start)) + _UNITY
     # Twice the variance turns a squared error into a log likelihood.
     scale = 1.0 if truth.kind.classes else 1 / (2 * truth.loss(mix(outputs, start)) + 1e-12)
     pull = _UNITY - CONSTANTS.own_loss_share * scale * truth.weights.sum() * (losses - losses.min())

@@ -9,7 +9,6 @@ from searches import advance, problem_of
 from neuroevo.archive import read_archive, write_archive
 from neuroevo.config import sections as config
 from neuroevo.errors import RunError
-from neuroevo.evolution.constants import Constants
 from neuroevo.evolution.rows.ensemble import MAX_MEMBERS
 from neuroevo.evolution.rows.jobs import Distillation, Result, Trial
 from neuroevo.evolution.rows.outcome import outcome
@@ -134,22 +133,6 @@ def test_asking_for_the_outcome_does_not_change_the_course():
     assert np.array_equal(outcome(asked).weights, outcome(left_alone).weights)
 
 
-@pytest.mark.slow
-def test_a_settled_search_moves_to_fresh_folds_and_keeps_what_it_had(monkeypatch):
-    monkeypatch.setattr("neuroevo.evolution.rows.tuner.CONSTANTS", Constants(shortest_restart=0.5))
-    task = make_task()
-    task.evaluator.targets.values[:] = np.random.default_rng(1).normal(size=(200, 1))  # nothing to gain
-    search = task.search(None, config.Budget())
-    advance(search, lambda state: state.tuning.restart.number == 1)
-    had = [*search.state.tuning.retired[0].members, *search.state.front]
-    assert set() < set(outcome(search).members) <= {genome for one in had for genome in one.networks}
-    assert not np.array_equal(task.evaluator.split(0).folds[0][1], task.evaluator.split(1).folds[0][1])
-    done = advance(search, lambda state: state.tuning.restart.number == 5)
-    assert any(isinstance(job, Trial) and job.offspring.operator == "preset" for job, _ in done)
-    assert len(search.state.tuning.retired) < 5
-    assert min(individual.validation.restart for individual in search.state.front) == 4  # No luck lasts.
-
-
 def diverging(job):
     return replace(
         job, offspring=replace(job.offspring, genomes=[g.trained_with(rate=1e30) for g in job.offspring.genomes])
@@ -248,7 +231,7 @@ def test_more_jobs_are_in_flight_as_the_work_adds_up(evolved):
         search = evolved[0].settled()
         search.state.work, search.state.pending = work, []
         counts.append(len(search.ask()))
-    assert counts[0] < 8 and counts[1] > 16 and counts[2] > 32
+    assert counts[0] < 12 and counts[1] > 16 and counts[2] > 32
 
 
 def test_more_time_is_promising_while_the_loss_falls(evolved):

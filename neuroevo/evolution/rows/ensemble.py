@@ -29,6 +29,15 @@ class Ensemble:
     outputs: Floats | None = None
     loss: float = math.inf
 
+    @classmethod
+    def of(cls, members: Sequence[Individual], weights: np.ndarray, truth: Truth) -> Ensemble:
+        mixed = mix(np.stack([validation_of(one).outputs for one in members]), weights)
+        return cls(tuple(members), weights, mixed, truth.loss(mixed))
+
+    @property
+    def restart(self) -> int:
+        return validation_of(self.members[0]).restart
+
     @property
     def factors(self) -> np.ndarray:
         """What each member's networks are multiplied by."""
@@ -42,16 +51,15 @@ class Ensemble:
     def size(self) -> int:
         return sum(member.model_size for member in self.members)
 
-    def joined_by(self, newcomers: Sequence[Individual], truth: Truth) -> Ensemble:
+    def joined_by(self, newcomers: Sequence[Individual], truth: Truth, breadth: float = 1.0) -> Ensemble:
         """Return the best ensemble of the members and the newcomers."""
         pool, before = distinct([*self.members, *newcomers]), self.weight_of
         losses, start = np.array([one.loss for one in pool]), np.array([before.get(one.id, 0.0) for one in pool])
         if not 0.5 < start.sum() < 2:
             start = np.eye(len(pool))[np.argmin(losses)]
         outputs = np.stack([validation_of(one).outputs for one in pool])
-        weights = stack(outputs, truth, start, losses)
-        order = np.argsort(-weights, kind="stable")[:MAX_MEMBERS]
+        weights = stack(outputs, truth, start, losses, breadth)
+        order = np.argsort(-weights, kind="stable")[: round(MAX_MEMBERS * breadth)]
         order = order[weights[order] >= _LEAST_WEIGHT * weights.max()]
         weights = weights[order] * weights.sum() / max(weights[order].sum(), 1e-30)
-        mixed = mix(outputs[order], weights)
-        return Ensemble(tuple(pool[index] for index in order), weights, mixed, truth.loss(mixed))
+        return Ensemble.of([pool[index] for index in order], weights, truth)

@@ -6,12 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from neuroevo.evolution import schedule
+from neuroevo.evolution.constants import CONSTANTS
 from neuroevo.evolution.individual import Individual, Offspring
-from neuroevo.evolution.rows.ensemble import Ensemble, validation_of
+from neuroevo.evolution.rows.ensemble import validation_of
 from neuroevo.evolution.rows.jobs import Result, Trial
 from neuroevo.evolution.rows.thinning import smallest_as_good
+from neuroevo.evolution.rows.union import united
 from neuroevo.evolution.search import Search
 from neuroevo.evolution.state import State
+from neuroevo.network.compiled import Floats
 from neuroevo.network.genome import Genome, Training
 
 POLISH_SHARE, MOST_POLISH = 0.1, 2.0
@@ -30,10 +34,9 @@ class Outcome:
     weights: np.ndarray
     loss: float
     """The ensemble's validation loss."""
-    validated: list[tuple[int, Any]]
-    """Each restart that has an ensemble, oldest first, and that ensemble's outputs for its validation rows."""
-    shares: list[float]
-    """How much each of those counts."""
+    restart: int
+    outputs: Floats
+    """The ensemble's, for the validation rows in that restart's order."""
 
 
 def outcome(search: Search, polish: Callable[[Trial], object] | None = None) -> Outcome:
@@ -49,29 +52,18 @@ def outcome(search: Search, polish: Callable[[Trial], object] | None = None) -> 
         own.restart.arrivals = [result.individual for result in results if result.individual]
         tuner.select()
 
-    ensembles, shares = list(own.retired), [1.0] * len(own.retired)
-    if own.restart.ensemble.members:
-        # A young restart counts for less, until it has had about as much work as the earlier ones.
-        ensembles.append(own.restart.ensemble)
-        shares.append(min(1, 4 * (state.work - own.restart.began) / state.work) ** 2)
-    ensembles = [_smallest_as_good(ensemble, tuner) for ensemble in ensembles]
+    ensemble, restart = united(own.ensembles, tuner.evaluator), own.ensemble.restart
+    if tuner.space.purpose == "table":  # A forecast is judged over its horizon, and a truth table has no noise.
+        rivals = [one for one in state.front if validation_of(one).restart == restart]
+        slack = CONSTANTS.as_good / schedule.breadth(state.work) ** 2
+        ensemble = smallest_as_good(ensemble, rivals, tuner.evaluator.truth(restart), slack)
     members: list[Genome] = []
     weights: list[float] = []
-    for share, ensemble in zip(shares, ensembles, strict=True):
-        for member, factor in zip(ensemble.members, ensemble.factors, strict=True):
-            members += member.networks
-            weights += [share * factor / len(member.networks)] * len(member.networks)
-    loss = float(np.average([ensemble.loss for ensemble in ensembles], weights=shares))
-    validated = [(validation_of(ensemble.members[0]).restart, ensemble.outputs) for ensemble in ensembles]
-    return Outcome(state, members, np.divide(weights, sum(shares)), loss, validated, shares)
-
-
-def _smallest_as_good(ensemble: Ensemble, tuner: Any) -> Ensemble:
-    restart = validation_of(ensemble.members[0]).restart
-    if tuner.space.purpose != "table":  # A forecast is judged over its horizon, and a truth table has no noise.
-        return ensemble
-    rivals = [one for one in tuner.state.front if validation_of(one).restart == restart]
-    return smallest_as_good(ensemble, rivals, tuner.evaluator.truth(restart))
+    for member, factor in zip(ensemble.members, ensemble.factors, strict=True):
+        members += member.networks
+        weights += [factor / len(member.networks)] * len(member.networks)
+    assert ensemble.outputs is not None
+    return Outcome(state, members, np.array(weights), ensemble.loss, restart, ensemble.outputs)
 
 
 def _polishing(individual: Individual) -> Trial:

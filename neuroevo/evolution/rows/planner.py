@@ -10,12 +10,13 @@ from numpy.random import Generator
 from neuroevo.evolution import priors
 from neuroevo.evolution.constants import CONSTANTS
 from neuroevo.evolution.individual import Individual, Offspring
-from neuroevo.evolution.priors import Design, Prior, Scale
+from neuroevo.evolution.priors import MAX_EPOCHS, Design, Prior, Scale
 from neuroevo.evolution.rows.state import Restart
 from neuroevo.evolution.search import Plan
 from neuroevo.evolution.selection import distinct
 from neuroevo.evolution.space import Space
 from neuroevo.network.cost import step_work
+from neuroevo.network.genome import Genome, Training
 from neuroevo.network.surgery import keep_sources
 
 GROWTH = ("add_units", "add_layer", "add_connections", "add_inputs")
@@ -52,6 +53,8 @@ class Planner:
     prior: Prior
     custom: Sequence[str]
     rng: Generator
+    stretch: float = 0.0
+    """From 0 to 1: how far towards its budget an offspring's training may be lengthened."""
 
     @property
     def limit(self) -> int:
@@ -139,7 +142,8 @@ class Planner:
         """Have an offspring pruned to a size. Given `steps`, it learns from the ensemble, if soft targets are ready."""
 
         def aimed(offspring: Offspring) -> Offspring:
-            training = replace(self.space.scheduled(offspring.genomes[0].training), size=size * bool(self.pruning))
+            training = offspring.genomes[0].training if size else self._lengthened(offspring.genomes[0])
+            training = replace(self.space.scheduled(training), size=size * bool(self.pruning))
             if distilled := steps is not None and self.restart.soft_targets is not None:
                 longer = (1 + min(size, 300) / 100) * max(1, self.trial_budget / CONSTANTS.patient_budget)
                 training = replace(training, steps=round(steps.draw(self.rng) * longer**0.5))
@@ -148,6 +152,13 @@ class Planner:
             return replace(offspring, genomes=genomes, inherits=inherits, distilled=distilled)
 
         return aimed
+
+    def _lengthened(self, genome: Genome) -> Training:
+        """Return its settings with more epochs. Its offspring inherit those, if it does well enough to have any."""
+        training = self.space.scheduled(genome.training)
+        room = CONSTANTS.lengthened_share * self.trial_budget / (training.steps * step_work(genome))
+        factor = room ** self.rng.uniform(0, self.stretch) if self.stretch and room > 1 else 1
+        return replace(training, epochs=min(factor * training.epochs, max(MAX_EPOCHS, training.epochs)))
 
     def sliced(self, offspring: Offspring, kept: float = 0.0) -> Offspring:
         """Have an offspring train on for part of the time that it would from scratch, pruned to any share `kept`."""

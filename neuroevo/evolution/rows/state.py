@@ -5,8 +5,11 @@ from dataclasses import dataclass, field
 
 from neuroevo.evolution.individual import Individual
 from neuroevo.evolution.rows.ensemble import Ensemble
-from neuroevo.evolution.rows.jobs import SoftTargets
+from neuroevo.evolution.rows.jobs import Job, SoftTargets, Trial
 from neuroevo.network.genome import Genome
+
+_LEAST_CHARGE = 0.1
+"""A trial that ends at once still counts for this share of its work, or a futile variation would flood the search."""
 
 
 @dataclass
@@ -41,9 +44,26 @@ class RowState:
     retired: list[Ensemble] = field(default_factory=list)
     """The ensembles of the last few restarts."""
     trail: tuple[tuple[float, float, float], ...] = ()
-    """Work, best loss and ensemble loss, at growing intervals and then at the end of each restart."""
+    """Work, best loss and the united ensembles' loss, at growing intervals and then at the end of each restart."""
     given: list[Genome] = field(default_factory=list)
     """The user's networks that have yet to be trained, last first."""
+    reckoned: dict[str, float] = field(default_factory=dict)
+    """The work that each variation would have taken, had none of its trials ended early."""
+
+    def charge(self, trial: Trial, work: float) -> None:
+        self.spent[trial.variation] = self.spent.get(trial.variation, 0) + max(work, _LEAST_CHARGE * trial.work)
+        self.reckoned[trial.variation] = self.reckoned.get(trial.variation, 0) + trial.work
+
+    def expected_share(self, job: Job) -> float:
+        """Return how much of its reckoned work a job is likely to take, going by its variation's earlier ones."""
+        if not isinstance(job, Trial):
+            return 1.0
+        return min((self.spent.get(job.variation, 0) + job.work) / (self.reckoned.get(job.variation, 0) + job.work), 1)
+
+    @property
+    def ensembles(self) -> list[Ensemble]:
+        """Those that have members, oldest first."""
+        return [ensemble for ensemble in (*self.retired, self.restart.ensemble) if ensemble.members]
 
     @property
     def ensemble(self) -> Ensemble:

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.linalg import cholesky
 from scipy.optimize import nnls
 
-from neuroevo.evolution.constants import CONSTANTS
 from neuroevo.evolution.individual import Individual
 from neuroevo.evolution.rows.ensemble import Ensemble, validation_of
 from neuroevo.evolution.stacking import derivatives, mix
@@ -17,16 +16,16 @@ _CLEARLY = 2.0
 """In standard errors."""
 
 
-def smallest_as_good(whole: Ensemble, rivals: Sequence[Individual], truth: Truth) -> Ensemble:
+def smallest_as_good(whole: Ensemble, rivals: Sequence[Individual], truth: Truth, share: float) -> Ensemble:
     """Return the smallest of some parts of an ensemble, and of the `rivals` alone, that is as good as it.
 
-    That is judged twice: by the labels, and by the loss to expect if the whole ensemble were right. The labels alone
-    would favour whichever part was lucky on them.
+    Its loss must be within a `share` of the whole's. That is judged twice: by the labels, and by the loss to expect
+    if the whole ensemble were right. The labels alone would favour whichever part was lucky on them.
     """
     alone = [Ensemble((one,), np.ones(1), validation_of(one).outputs, one.loss) for one in rivals]
     whole = _clearly_best(whole, alone, truth)
     assert whole.outputs is not None
-    believed, slack = replace(truth, values=truth.kind.predictions(whole.outputs)), CONSTANTS.as_good * whole.loss
+    believed, slack = replace(truth, values=truth.kind.predictions(whole.outputs)), share * whole.loss
     least = believed.loss(whole.outputs)
     return min(
         (
@@ -47,21 +46,22 @@ def _clearly_best(whole: Ensemble, alone: Sequence[Ensemble], truth: Truth) -> E
 
 
 def _parts(whole: Ensemble, truth: Truth) -> Iterator[Ensemble]:
-    """Drop one member after another: each time the one that the others replace best, for its size."""
+    """Drop one member after another: each time the one that the others replace best, for its size.
+
+    The saliency is that of Hassibi and Stork (1993), "Optimal brain surgeon".
+    """
     outputs = np.stack([validation_of(one).outputs for one in whole.members])
     sizes, (_, curvature) = (
         np.array([one.model_size for one in whole.members]),
         derivatives(outputs, truth, whole.weights),
     )
     root = cholesky(curvature + (1e-5 * curvature.trace() / len(sizes) + 1e-20) * np.eye(len(sizes)))
-    kept, error = np.arange(len(sizes)), 0.0
+    kept, weights = np.arange(len(sizes)), whole.weights
     while len(kept) > 1:
-        fits = [
-            nnls(root[:, np.delete(kept, i)], root @ whole.weights, maxiter=50 * len(sizes)) for i in range(len(kept))
-        ]
-        dropped = int(np.argmin([(distance**2 - error) for _, distance in fits] / (sizes[kept] + 1.0)))
-        weights, error = fits[dropped][0], fits[dropped][1] ** 2
-        kept, weights = np.delete(kept, dropped)[weights > 0], weights[weights > 0]
+        saliency = weights**2 / np.linalg.inv(root[:, kept].T @ root[:, kept]).diagonal()
+        kept = np.delete(kept, np.argmin(saliency / (sizes[kept] + 1.0)))
+        weights = nnls(root[:, kept], root @ whole.weights, maxiter=50 * len(sizes))[0]
+        kept, weights = kept[weights > 0], weights[weights > 0]
         if len(kept):
             mixed = mix(outputs[kept], weights)
             yield Ensemble(tuple(whole.members[i] for i in kept), weights, mixed, truth.loss(mixed))

@@ -14,11 +14,12 @@ from neuroevo.evolution import priors, schedule
 from neuroevo.evolution.constants import CONSTANTS
 from neuroevo.evolution.individual import Individual, Offspring
 from neuroevo.evolution.rows import variations
-from neuroevo.evolution.rows.ensemble import validation_of
+from neuroevo.evolution.rows.ensemble import Ensemble, validation_of
 from neuroevo.evolution.rows.feature_subset import strong_inputs
 from neuroevo.evolution.rows.fitters import FITTERS, fitter_for
 from neuroevo.evolution.rows.jobs import EXACT, Distillation, Job, Race, Result, Trial
 from neuroevo.evolution.rows.state import Restart, RowState
+from neuroevo.evolution.rows.union import Splits, united_loss
 from neuroevo.evolution.rows.variations import FOR_PURPOSE, VARIATIONS, Planner, Variation
 from neuroevo.evolution.search import Outlook, Search, Tuner
 from neuroevo.evolution.selection import distinct, pareto_front
@@ -26,7 +27,6 @@ from neuroevo.evolution.space import Space
 from neuroevo.evolution.state import State
 from neuroevo.network.cost import SETUP_WORK, predict_work
 from neuroevo.network.genome import Genome
-from neuroevo.network.loss import Truth
 from neuroevo.network.reshaping import bins_of
 from neuroevo.network.surgery import keep_inputs
 
@@ -35,17 +35,13 @@ _GIVEN_EFFORT = 4.0
 """A user's initial networks were trained at length, and would be judged unfairly on a first trial's budget."""
 
 
-class Evaluator(Protocol):
+class Evaluator(Splits, Protocol):
     """What the tuner needs to know of the rows."""
 
     space: Space
     seed: int
     folds: int
     practice_rows: int
-    resplits: bool
-    """Whether every restart's split validates the same rows, so that their losses can be compared."""
-
-    def truth(self, restart: int) -> Truth: ...
 
 
 class RowTuner(Tuner):
@@ -95,10 +91,10 @@ class RowTuner(Tuner):
         return [*self.elites(), *(member for ensemble in self.own.retired for member in ensemble.members)]
 
     def refill(self) -> None:
-        state = self.state
-        while len(state.pending) < round(schedule.width(state.work)):
+        state, width = self.state, schedule.width(self.state.work)
+        while sum(map(self.own.expected_share, state.pending)) + 0.5 < width:
             job = self._distillation() or self._trial()
-            wait = schedule.width(state.work) * job.work if state.asked else 0  # The first gives a model at once.
+            wait = width * job.work if state.asked else 0  # The first gives a model at once.
             state.pending.append(replace(job, due=state.clock + wait))
             state.asked += 1
 
@@ -109,7 +105,7 @@ class RowTuner(Tuner):
             restart.soft_targets = result.soft_targets if is_current else restart.soft_targets
             return
         state.count(job.offspring.operator, result.work, result.failure)
-        self.own.spent[job.variation] = self.own.spent.get(job.variation, 0) + result.work
+        self.own.charge(job, result.work)
         if result.individual and is_current:
             restart.arrivals.append(result.individual)
         elif result.individual:
@@ -142,7 +138,7 @@ class RowTuner(Tuner):
         fitting = [one for one in restart.arrivals if one.size <= (self.settings.max_parameters or np.inf)]
         restart.front = pareto_front([*restart.front, *fitting])
         state.front = pareto_front([*state.front, *fitting]) if restart.number else restart.front
-        restart.ensemble = restart.ensemble.joined_by(restart.arrivals, self.evaluator.truth(restart.number))
+        restart.ensemble = self._joined(restart.ensemble, restart.arrivals)
         for individual in distinct(self.elites()):
             state.tally(individual.operator).kept += individual in restart.arrivals
         restart.arrivals, restart.selected_at = [], state.work
@@ -151,13 +147,14 @@ class RowTuner(Tuner):
         loss = state.front[-1].loss if self.settings.max_parameters and state.front else restart.ensemble.loss
         if loss < state.lowest_loss:
             state.lowest_loss, state.improved_in = loss, state.generation + 1
-        if restart.ensemble.loss < (1 - CONSTANTS.clear_gain) * restart.gained_loss:
+        error = self.evaluator.truth(restart.number).standard_error(restart.ensemble.outputs)  # type: ignore[arg-type]
+        if restart.ensemble.loss + CONSTANTS.lucky_gain * error < restart.gained_loss:
             restart.gained_at, restart.gained_loss = state.work, restart.ensemble.loss
 
     def outlook(self) -> Outlook:
         """Judge by the later half of the work, since gains shrink from one doubling to the next."""
         state, column = self.state, 1 if self.settings.max_parameters else 2
-        points = [*self.own.trail, (state.work, state.front[-1].loss, self.own.ensemble.loss)]
+        points = [*self.own.trail, self._standing()]
         earlier = min((point[column] for point in points if point[0] <= state.work / 2), default=None)
         if earlier is None:
             return Outlook(True, "the search has only just begun")
@@ -167,24 +164,30 @@ class RowTuner(Tuner):
         return Outlook(gain > CONSTANTS.clear_gain, f"validation loss fell by {gain:.1%} in the later half of the work")
 
     def _extend_trail(self) -> None:
-        self.own.trail += ((self.state.work, self.state.front[-1].loss, self.own.restart.ensemble.loss),)
+        self.own.trail += (self._standing(),)
+
+    def _standing(self) -> tuple[float, float, float]:
+        return self.state.work, self.state.front[-1].loss, united_loss(self.own.ensembles, self.evaluator)
 
     def _join_retired(self, individual: Individual, restart: int) -> None:
         """A long trial may outlast its restart."""
         self.search.rank([individual])
         self.own.retired = [
-            ensemble.joined_by([individual], self.evaluator.truth(restart))
-            if validation_of(ensemble.members[0]).restart == restart
-            else ensemble
+            self._joined(ensemble, [individual]) if ensemble.restart == restart else ensemble
             for ensemble in self.own.retired
         ]
+
+    def _joined(self, ensemble: Ensemble, newcomers: Sequence[Individual]) -> Ensemble:
+        truth = self.evaluator.truth(validation_of(newcomers[0]).restart)
+        return ensemble.joined_by(newcomers, truth, schedule.breadth(self.state.work))
 
     def _trial(self) -> Trial:
         state, restart, folds, rng = self.state, self.own.restart, self.evaluator.folds, self._rng(self.state.asked)
         name, variation = self._variation_due()
         budget, prior = self._trial_budget(variation) / folds, self._prior(variation)
         custom, context = self.search.toolbox.custom, replace(self.search.context(rng, budget), prior=prior)
-        planner = Planner(self.space, restart, state.population, state.asked, budget, prior, custom, rng)
+        stretch = schedule.stretch(state.work) * (self.settings.backprop is True)
+        planner = Planner(self.space, restart, state.population, state.asked, budget, prior, custom, rng, stretch)
         offspring = self.search.offspring(variation.plan(planner), context)
         fitter, genome = fitter_for(self.settings), offspring.genomes[0]
         price = FITTERS[fitter].price(genome)
@@ -233,7 +236,7 @@ class RowTuner(Tuner):
         spent, earned = defaultdict(float, own.spent), defaultdict[str, float](float)
         for job in state.pending:
             if isinstance(job, Trial):
-                spent[job.variation] += job.work / 2  # It may yet lose its race.
+                spent[job.variation] += job.work * own.expected_share(job)
         for member, weight in zip(own.restart.ensemble.members, own.restart.ensemble.weights, strict=True):
             earned[validation_of(member).variation] += CONSTANTS.earnings * weight
         share, ramp = CONSTANTS.limited_front_share if self.settings.max_parameters else CONSTANTS.front_share
@@ -284,8 +287,8 @@ class RowTuner(Tuner):
         """Whether the search has stopped gaining, so that more selection would only fit the luck of its folds."""
         state, restart = self.state, self.own.restart
         age = state.work - restart.began
-        is_mature = age > max(CONSTANTS.shortest_restart, state.work / 4) and bool(state.population)
-        return self.evaluator.resplits and is_mature and state.work - restart.gained_at > age / 2
+        is_mature = age > max(CONSTANTS.shortest_restart, state.work / 2) and bool(state.population)
+        return self.space.has_finals and is_mature and state.work - restart.gained_at > age / 2
 
     def _rng(self, number: int, purpose: int = 0) -> np.random.Generator:
         return np.random.default_rng([self.evaluator.seed, number, *[0, purpose] * bool(purpose)])
@@ -305,4 +308,5 @@ def untrained(state: State, space: Space) -> State:
     rng = np.random.default_rng(0)
     initial = [space.build(space.design_of(member.genome), rng) for member in reversed(state.tuning.ensemble.members)]
     own = RowState(Restart(state.tuning.restart.number + 1, state.work, initial), state.tuning.spent)
+    own.reckoned = state.tuning.reckoned
     return replace(state, pending=[], population=[], front=[], lowest_loss=np.inf, tuning=own)

@@ -54,7 +54,6 @@ class _Split:
     folds: list[Fold]
     ends: list[int]
     truth: Truth
-    practice: dict[int, Examples]
 
     def training_rows(self, fold: int) -> Ints:
         """The fold after the last is that of the final networks, which learn from every row."""
@@ -77,6 +76,7 @@ class RowEvaluator:
         self.grid, self.targets, self._fold, self.seed = grid, targets, split, seed
         self.rows = self.grid.locate(matrix)
         self._splits: dict[int, _Split] = {}
+        self._practices: dict[tuple[int, int], Examples] = {}
         first = self.split(0)
         rows = len(trained := first.folds[0][0])
         weights = np.bincount(targets.entry[trained], targets.weights[trained], len(targets.values))
@@ -86,11 +86,13 @@ class RowEvaluator:
         derives = split.purpose == "table" and settings.backprop is True and "derived_inputs" not in settings.without
         self.space = Space(settings, self.grid, outputs, constant_loss, rows, split.purpose, tuple(operands) * derives)
         self.folds = len(first.folds)
-        self.resplits = self.folds > 1 and settings.backprop is True and not split.rolling
         self.practice_rows = practice_count(rows, grid.features, len(outputs))
 
     def truth(self, restart: int) -> Truth:
         return self.split(restart).truth
+
+    def validation_rows(self, restart: int) -> Ints:
+        return np.concatenate([held_out for _, held_out in self.split(restart).folds])
 
     def fingerprint(self) -> str:
         """Return a digest of the rows, their targets and their folds."""
@@ -256,7 +258,7 @@ class RowEvaluator:
 
     def _practice(self, restart: int, fold: int) -> Examples:
         split = self.split(restart)
-        if fold not in split.practice:
+        if (examples := self._practices.get((restart, fold))) is None:
             rng = np.random.default_rng([self.seed, restart, fold, 1])
             matrix, own = practice_rows(
                 partial(self.grid.restore, self.rows),
@@ -268,19 +270,20 @@ class RowEvaluator:
             numbers = np.arange(len(own))
             targets = self.targets._replace(entry=numbers, weights=self.targets.weights[own])
             visits = practice_visits(len(split.training_rows(fold)), len(own))
-            split.practice[fold] = Examples(self.grid, self.grid.locate(matrix), targets, visits)
-        return split.practice[fold]
+            examples = Examples(self.grid, self.grid.locate(matrix), targets, visits)
+            # Replaced in one step, since a cluster's worker may run jobs in several threads.
+            recent = {key: kept for key, kept in self._practices.items() if key[0] >= restart - 1}
+            self._practices = recent | {(restart, fold): examples}
+        return examples
 
     def split(self, restart: int) -> _Split:
+        """Cross-validation gets new folds with each restart. A single split stays, so that losses can be compared."""
+        restart = restart if restart and self.folds > 1 else 0
         if (split := self._splits.get(restart)) is None:
             folds = self._fold(np.random.default_rng([self.seed, restart, 0, 2]))
             held_out = [rows for _, rows in folds]
             ends = np.cumsum([len(rows) for rows in held_out]).tolist()
-            split = _Split(folds, ends, Truth.of(self.targets, np.concatenate(held_out)), {})
-            # Replaced in one step, since a cluster's worker may run jobs in several threads.
-            self._splits = {number: kept for number, kept in self._splits.items() if abs(number - restart) == 1} | {
-                restart: split
-            }
+            split = self._splits[restart] = _Split(folds, ends, Truth.of(self.targets, np.concatenate(held_out)))
         return split
 
 

@@ -239,13 +239,10 @@ class TableProblem:
 
     def _excesses(self, outcome: Outcome) -> Iterator[tuple[float, float] | None]:
         """Compare each network with the default model, row by row. A truth table has no noise to allow for."""
-        front, default, loss = list(self._validations(outcome))[:-1], np.zeros(len(self.row_weights)), 0.0
-        parts, shares = [self._validation(*part) for part in outcome.validated], outcome.shares
-        if self.settings.max_parameters:
-            parts, shares = front[-1:], [1.0]
-        for (rows, truth, outputs), share in zip(parts, shares, strict=True):
-            default[rows] += share / sum(shares) * truth.row_losses(outputs)
-            loss += share / sum(shares) * truth.loss(outputs)
+        *front, ensemble = self._validations(outcome)
+        rows, truth, outputs = front[-1] if self.settings.max_parameters else ensemble
+        default, loss = np.zeros(len(self.row_weights)), truth.loss(outputs)
+        default[rows] = truth.row_losses(outputs)
         unit = self.reported(loss) or 1.0
         for rows, truth, outputs in front:
             differences = truth.row_losses(outputs) - default[rows]
@@ -256,11 +253,8 @@ class TableProblem:
     def _validations(self, outcome: Outcome) -> Iterator[tuple[np.ndarray, Truth, Floats]]:
         """Yield the validation rows, their truth and the outputs for them, of each network and then the ensemble."""
         front = [(own.restart, own.outputs) for own in map(validation_of, outcome.state.front)]
-        return (self._validation(restart, outputs) for restart, outputs in (*front, outcome.validated[-1]))
-
-    def _validation(self, restart: int, outputs: Floats) -> tuple[np.ndarray, Truth, Floats]:
-        rows = np.concatenate([held_out for _, held_out in self.evaluator.split(restart).folds])
-        return rows, self.evaluator.truth(restart), outputs
+        for restart, outputs in (*front, (outcome.restart, outcome.outputs)):
+            yield self.evaluator.validation_rows(restart), self.evaluator.truth(restart), outputs
 
     def _network(self, individual: Individual, excess: tuple[float, float] | None) -> Network:
         loss = self.reported(individual.loss)

@@ -90,7 +90,7 @@ def member(inputs, outputs):
 
 def thinned(members, rivals=()):
     whole = Ensemble().joined_by(members, TRUTH)
-    part = smallest_as_good(whole, rivals, TRUTH)
+    part = smallest_as_good(whole, rivals, TRUTH, CONSTANTS.as_good)
     mixed = sum(weight * one.validation.outputs for one, weight in zip(part.members, part.weights, strict=True))
     assert len(whole.members) == len(members)
     assert TRUTH.loss(mixed.astype("f4")) == pytest.approx(part.loss, rel=1e-5)
@@ -151,7 +151,7 @@ def test_a_damaged_excess_is_refused(excess, tmp_path):
 def test_the_excess_has_the_error_of_a_paired_difference(evolved):
     problem, search = evolved
     model, truth = problem.core_of(found := outcome(search)), problem.evaluator.truth(0).values
-    default = np.square(found.validated[0][1] - truth)
+    default = np.square(found.outputs - truth)
     for network, one in zip(model.networks, found.state.front, strict=True):
         own = np.square(one.validation.outputs - truth)
         error = np.std(own - default) / len(own) ** 0.5
