@@ -20,10 +20,10 @@ log = logging.getLogger(__name__)
 Progress = dict[str, Any]
 Watcher = Callable[[Progress], None]
 
-_SAVE_SECONDS = 1.0, 60.0
+_SAVE_SECONDS = 1.0, 300.0
 """Saves come as often as their share of the time allows, within these bounds."""
 _SAVE_SHARE = 0.008
-_SUMMARY_SECONDS, _WATCH_SECONDS = 5.0, 0.1
+_SUMMARY_SECONDS, _WATCH_SECONDS, _RETRY_SECONDS = 5.0, 0.1, 60.0
 
 
 class Journal:
@@ -52,7 +52,7 @@ class Journal:
                 self.summarise("running")
         except InUseError as error:
             log.warning("Another program has %s open. The search goes on, and saves it later.", error.path)
-            self._save_at = self._summarise_at = now + _SAVE_SECONDS[1]
+            self._save_at = self._summarise_at = now + _RETRY_SECONDS
         if now >= self._watch_at:
             self._watch_at = now + _WATCH_SECONDS
             self.watch(self.progress())

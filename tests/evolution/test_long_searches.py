@@ -49,6 +49,7 @@ def test_a_settled_search_starts_afresh_and_keeps_what_it_had(monkeypatch, valid
     done = advance(search, lambda state: state.tuning.restart.number == 3)
     assert any(isinstance(job, Trial) and job.offspring.operator == "preset" for job, _ in done)
     assert [ensemble.restart for ensemble in search.state.tuning.retired] == [1, 2]
+    assert all(len(one.genomes) == 1 for one in search.state.tuning.retired[0].members if one.final)
     assert min(individual.validation.restart for individual in search.state.front) == 2  # No luck lasts.
 
 

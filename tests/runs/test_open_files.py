@@ -39,6 +39,7 @@ def held(monkeypatch):
 def hasty(monkeypatch):
     monkeypatch.setattr("neuroevo.files._PATIENCE_SECONDS", 0.05)
     monkeypatch.setattr("neuroevo.runs.journal._SAVE_SECONDS", (0, 0))
+    monkeypatch.setattr("neuroevo.runs.journal._RETRY_SECONDS", 0)
     monkeypatch.setattr("neuroevo.runs.journal._SUMMARY_SECONDS", 0)
     monkeypatch.setattr("neuroevo.runs.journal._WATCH_SECONDS", 0)
 

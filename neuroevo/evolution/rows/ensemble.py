@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -50,6 +50,13 @@ class Ensemble:
     @property
     def size(self) -> int:
         return sum(member.model_size for member in self.members)
+
+    def retired(self) -> Ensemble:
+        """Return it without the folds' networks that only offspring would need, which are most of its memory."""
+        members = [replace(one, genomes=one.networks, shown=0) if one.final else one for one in self.members]
+        for member, whole in zip(members, self.members, strict=True):
+            member.fitness = whole.fitness
+        return replace(self, members=tuple(members))
 
     def joined_by(self, newcomers: Sequence[Individual], truth: Truth, breadth: float = 1.0) -> Ensemble:
         """Return the best ensemble of the members and the newcomers."""

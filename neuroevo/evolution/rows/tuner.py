@@ -119,10 +119,9 @@ class RowTuner(Tuner):
             self._try_feature_subsets()
             if self._has_settled():
                 self._extend_trail()
-                self.own.retired = [*self.own.retired, restart.ensemble][-CONSTANTS.restarts_kept :]
-                state.front = (
-                    restart.front or state.front
-                )  # What earlier restarts put on it expires, and their luck too.
+                self.own.retired = [*self.own.retired, restart.ensemble.retired()][-CONSTANTS.restarts_kept :]
+                # What earlier restarts put on the front expires, and their luck too.
+                state.front = restart.front or state.front
                 begin_restart(state, CONSTANTS.elites if "draw_freely" not in self.variations else 0)
 
     def settle(self) -> None:
@@ -173,7 +172,7 @@ class RowTuner(Tuner):
         """A long trial may outlast its restart."""
         self.search.rank([individual])
         self.own.retired = [
-            self._joined(ensemble, [individual]) if ensemble.restart == restart else ensemble
+            self._joined(ensemble, [individual]).retired() if ensemble.restart == restart else ensemble
             for ensemble in self.own.retired
         ]
 
