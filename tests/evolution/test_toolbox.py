@@ -182,15 +182,15 @@ def test_initial_networks_join_the_first_generation(fitted, tmp_path):
 def test_a_run_with_a_toolbox_resumes_exactly_and_refuses_another(experiment, customers, tmp_path):
     (file := tmp_path / "ops.py").write_text(OPERATORS)
     settings = [f"search.toolbox={file}:build"]
-    run(experiment, tmp_path / "whole", [*settings, "budget={evaluations: 16}", "workers=2"])
+    run(experiment, tmp_path / "whole", [*settings, "budget={evaluations: 32}", "workers=2"])
     run(experiment, tmp_path / "parts", [*settings, "budget={evaluations: 9}"])
-    resume(tmp_path / "parts", ["budget.evaluations=16"])
+    resume(tmp_path / "parts", ["budget.evaluations=32"])
     assert_same_run(tmp_path / "whole", tmp_path / "parts", customers)
     whole, parts = ((tmp_path / name / "ancestry.csv").read_text() for name in ("whole", "parts"))
     assert whole == parts and "mutate_shrink" in whole
     file.write_text(OPERATORS.replace("tournsize=3", "tournsize=2"))
     with pytest.raises(InputError, match=r"toolbox in .*ops\.py has changed"):
-        resume(tmp_path / "parts", ["budget.evaluations=20"])
+        resume(tmp_path / "parts", ["budget.evaluations=40"])
     file.unlink()
     assert len(load(tmp_path / "parts").predict(customers)) == len(customers)
 
